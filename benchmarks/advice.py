@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from scipy import stats
 from threadpoolctl import threadpool_limits
 
-from touchline.experiments.embedded_arena import EmbeddedArena
-from touchline.experiments.seeds import Purpose, game_seeds
+from touchline.experiments.arenas.embedded import EmbeddedArena
+from touchline.experiments.arenas.seeds import Purpose, game_seeds
 from touchline.learning.advice import load_advice, read_advice
 from touchline.learning.coach import Coach
 from touchline.learning.learners import Learner, LearnerSettings, choose_settings

@@ -10,10 +10,10 @@ import sys
 
 from levels import TASKS, options, testing_seeds, trained, with_error
 
-from touchline.core.game import AnyPolicy
+from touchline.core.policy import AnyPolicy
 from touchline.experiments.arenas import ArenaOptions, open_arena
-from touchline.experiments.embedded_arena import EmbeddedArena
-from touchline.experiments.evaluation import evaluate
+from touchline.experiments.arenas.embedded import EmbeddedArena
+from touchline.experiments.arenas.evaluation import evaluate
 from touchline.soccer.tasks import load_task
 
 EMBEDDED_SHARE = 10  # games for each one on the official server, since they cost next to nothing

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from touchline.experiments.plan import Plan, carry_out
+from touchline.experiments.training.plan import Plan, carry_out
 from touchline.learning.transfer.method import Source
 
 PAIRS = {

@@ -9,10 +9,10 @@ from itertools import product
 import numpy as np
 from levels import TASKS, options, testing_seeds, trained, with_error
 
-from touchline.core.game import AnyPolicy, Policy
+from touchline.core.policy import AnyPolicy, Policy
 from touchline.core.task import Task
-from touchline.experiments.embedded_arena import EmbeddedArena
-from touchline.experiments.evaluation import evaluate
+from touchline.experiments.arenas.embedded import EmbeddedArena
+from touchline.experiments.arenas.evaluation import evaluate
 from touchline.learning.model import Model
 from touchline.soccer.tasks import load_task
 

@@ -5,7 +5,7 @@ python benchmarks/clauses.py
 
 import time
 
-from touchline.experiments.plan import Plan, carry_out
+from touchline.experiments.training.plan import Plan, carry_out
 from touchline.learning.transfer.clauses.skills import learn_skills
 from touchline.learning.transfer.mapping import derive_mapping
 

@@ -169,7 +169,7 @@ def functions(_: int) -> None:
 
     from touchline.experiments.arenas import open_arena
     from touchline.experiments.domains import load_domain
-    from touchline.experiments.plan import Plan, carry_out
+    from touchline.experiments.training.plan import Plan, carry_out
     from touchline.learning.advice import parse_advice
     from touchline.learning.learners import LEARNERS
     from touchline.learning.transfer import method_names

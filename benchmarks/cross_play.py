@@ -16,9 +16,9 @@ from pathlib import Path
 
 import ut_austin
 
-from touchline.experiments.live_match import compile_live
-from touchline.experiments.live_team import Team
-from touchline.experiments.policies import load_policy
+from touchline.experiments.arenas.live.joining import compile_live
+from touchline.experiments.arenas.live.team import Team
+from touchline.experiments.run.policies import load_policy
 from touchline.rcssserver.native import start_native
 from touchline.soccer.tasks import load_task
 

@@ -20,7 +20,7 @@ import numpy as np
 from solver import as_printed
 from speed import ut_players
 
-from touchline.experiments.plan import Plan, carry_out
+from touchline.experiments.training.plan import Plan, carry_out
 from touchline.learning.kbkr import Solution, learner, solve
 
 GAMES = 3000

@@ -13,10 +13,10 @@ from pathlib import Path
 from statistics import fmean
 
 from touchline.experiments.arenas import ArenaOptions
-from touchline.experiments.embedded_arena import EmbeddedArena
-from touchline.experiments.evaluation import Evaluation, evaluate
+from touchline.experiments.arenas.embedded import EmbeddedArena
+from touchline.experiments.arenas.evaluation import Evaluation, evaluate
+from touchline.experiments.arenas.seeds import Purpose, game_seeds
 from touchline.experiments.run import Run
-from touchline.experiments.seeds import Purpose, game_seeds
 from touchline.experiments.training import train
 from touchline.learning.learners import choose_settings
 from touchline.soccer.tasks import Setup, load_task

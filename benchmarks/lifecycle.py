@@ -19,8 +19,8 @@ import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from touchline.rcssserver.container import start_container
-from touchline.rcssserver.engine import find_engine
+from touchline.rcssserver.launcher.container import start_container
+from touchline.rcssserver.launcher.engine import find_engine
 from touchline.rcssserver.native import start_native
 
 SYNCH = {"coach": "true", "synch_mode": "true"}

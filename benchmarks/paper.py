@@ -7,7 +7,7 @@ import argparse
 import csv
 from pathlib import Path
 
-from touchline.experiments.plots import BLUE, GREY, drawing
+from touchline.experiments.report.plots import BLUE, GREY, drawing
 from touchline.experiments.study.figures import mean_curve, source_quality
 from touchline.experiments.study.folder import StudyFolder
 from touchline.experiments.study.results import Results, read_results

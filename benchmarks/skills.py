@@ -14,12 +14,13 @@ from itertools import product
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from touchline.agents.belief import ME, OPPONENTS
-from touchline.agents.positioning import guarding_spot
-from touchline.core.game import AnyPolicy, Game, Outcome
+from touchline.agents.perception.belief import ME, OPPONENTS
+from touchline.agents.roles.positioning import guarding_spot
+from touchline.core.game import Game, Outcome
+from touchline.core.policy import AnyPolicy
 from touchline.core.records import MAX_TEAM, START
-from touchline.experiments.embedded_arena import EmbeddedArena
-from touchline.experiments.seeds import Purpose, game_seeds
+from touchline.experiments.arenas.embedded import EmbeddedArena
+from touchline.experiments.arenas.seeds import Purpose, game_seeds
 from touchline.rcssserver.embedded.world import move_ball, move_player
 from touchline.soccer.physics import GOAL_CENTER
 from touchline.soccer.tasks import load_task

@@ -17,8 +17,8 @@ from pathlib import Path
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-from touchline.experiments.embedded_arena import EmbeddedArena
-from touchline.experiments.live_arena import LiveArena
+from touchline.experiments.arenas.embedded import EmbeddedArena
+from touchline.experiments.arenas.live.arena import LiveArena
 from touchline.learning.kbkr.learner import PRESETS, KbkrLearner
 from touchline.rcssserver.embedded.udp import start_embedded
 from touchline.rcssserver.native import start_native

@@ -17,8 +17,8 @@ from scipy import sparse
 from scipy.optimize import linprog
 from threadpoolctl import threadpool_limits
 
-from touchline.experiments.embedded_arena import EmbeddedArena
-from touchline.experiments.seeds import Purpose, game_seeds
+from touchline.experiments.arenas.embedded import EmbeddedArena
+from touchline.experiments.arenas.seeds import Purpose, game_seeds
 from touchline.learning.advice import load_advice, parse_advice
 from touchline.learning.functions import QFunction
 from touchline.learning.kbkr import Solution, learner, solve

@@ -24,8 +24,8 @@ import ut_austin
 
 from touchline.core.errors import InputError
 from touchline.experiments.arenas import ArenaOptions, open_arena
-from touchline.protocol import requests
-from touchline.protocol.replies import THINK
+from touchline.protocol.messages import requests
+from touchline.protocol.messages.replies import THINK
 from touchline.rcssserver.native import find_server, start_native
 from touchline.soccer.tasks import load_task
 

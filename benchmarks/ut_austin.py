@@ -7,8 +7,8 @@ import time
 from contextlib import ExitStack, closing
 from typing import NamedTuple
 
-from touchline.protocol import requests
-from touchline.rcssserver.official import OfficialServer
+from touchline.protocol.messages import requests
+from touchline.rcssserver.launcher.official import OfficialServer
 
 # As the benchmark's own launcher starts the server.
 OPTIONS = {

@@ -14,7 +14,7 @@ import numpy as np
 from playwright.sync_api import Browser, sync_playwright
 
 from touchline.experiments.arenas import ArenaOptions, open_arena
-from touchline.experiments.showcase import before_and_after
+from touchline.experiments.report.showcase import before_and_after
 from touchline.experiments.training import train
 from touchline.replay.analysis import analyse
 from touchline.replay.page import render_page

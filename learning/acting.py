@@ -1,6 +1,6 @@
 """Scoring and choosing actions in compiled code, from a policy packed into one flat array.
 
-The array holds, in order: a header; room for a state's values and for its Q-values; the recipe of the features that
+The array holds, in order: a header; the recipe of the features that
 advice added; each feature's low end and cells per unit; and a table, features by cells by actions, of the slope and
 the level of that feature's share in Q. That share is linear within a cell, so one look-up stands for it.
 """
@@ -51,15 +51,14 @@ def locate(value: float, low: float, cells_per_unit: float) -> tuple[float, int]
 
 
 @kernel
-def score(data: Floats, features: Floats) -> tuple[int, int]:
-    """Write every action's Q-value into `data`, and return the bounds of that slice."""
+def score(data: Floats, features: Floats, memory: Floats) -> tuple[int, int]:
+    """Write every action's Q-value into `memory`, after the state's values, and return the bounds of that slice."""
     actions, count = int(data[ACTIONS]), int(data[FEATURES])
-    recipe_at = HEADER + count + actions
-    ranges_at = recipe_at + int(data[RECIPE_LENGTH])
-    values, q = data[HEADER : HEADER + count], data[HEADER + count : recipe_at]
+    ranges_at = HEADER + int(data[RECIPE_LENGTH])
+    values, q = memory[:count], memory[count : count + actions]
     for feature in range(len(features)):
         values[feature] = features[feature]
-    add_features(data[recipe_at:ranges_at], values, len(features))
+    add_features(data[HEADER:ranges_at], values, len(features))
     for action in range(actions):
         q[action] = 0.0
     ranges, table = data[ranges_at:], data[ranges_at + 2 * count :]
@@ -70,16 +69,16 @@ def score(data: Floats, features: Floats) -> tuple[int, int]:
         for action in range(actions):
             q[action] += table[at] * position + table[at + np.uint64(1)]
             at += np.uint64(2)
-    return HEADER + count, recipe_at
+    return count, count + actions
 
 
 @kernel
-def choose(data: Floats, features: Floats, streams: Streams) -> tuple[int, bool]:
+def choose(data: Floats, features: Floats, memory: Floats, streams: Streams) -> tuple[int, bool]:
     """The policy's action in a state, and whether it was other than the best."""
-    first, stop = score(data, features)
+    first, stop = score(data, features, memory)
     if data[TEMPERATURE] > 0.0:
-        return draw(data[first:stop], data[TEMPERATURE], streams)
-    return pick(data[first:stop], data[EPSILON], streams)
+        return draw(memory[first:stop], data[TEMPERATURE], streams)
+    return pick(memory[first:stop], data[EPSILON], streams)
 
 
 @kernel

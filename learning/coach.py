@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from touchline.core.game import Agent, Arena, Game, PackedPolicy
+from touchline.core.game import Agent, Game
+from touchline.core.policy import Arena, CompiledPolicy
 from touchline.core.task import Task
 from touchline.learning.advice import parse_advice
 from touchline.learning.functions import Arrays, Floats
@@ -48,7 +49,7 @@ class Coach:
         """Play a game for each seed and learn from it. Games are yielded as they end, before they are learned from."""
         while len(seeds):
             policy = None if self.parts.behaviour else self.learner.policy()
-            if isinstance(policy, PackedPolicy):
+            if isinstance(policy, CompiledPolicy):
                 count = min(self.learner.step - len(self._unlearned), at_a_time or len(seeds))
                 games, seeds = arena.play(policy, seeds[:count]), seeds[count:]
             else:

@@ -9,7 +9,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from touchline.core.game import Agent, AnyPolicy
+from touchline.core.game import Agent
+from touchline.core.policy import AnyPolicy
 
 Floats = NDArray[np.float64]
 Arrays = Mapping[str, NDArray[Any]]
@@ -85,6 +86,9 @@ class Greedy(Agent):
     epsilon: float
     rng: np.random.Generator
     guide: Guide | None = None
+
+    def __post_init__(self) -> None:
+        self.values = self.q.q_values
 
     def choose(self, features: Floats, reward: float) -> tuple[int, bool]:
         if self.guide and (action := self.guide(features)) is not None:

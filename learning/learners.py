@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from touchline.core.errors import InputError
-from touchline.core.game import Agent, AnyPolicy, Game
+from touchline.core.game import Agent, Game
+from touchline.core.policy import AnyPolicy
 from touchline.learning.functions import Arrays, Greedy, Guide, QFunction
 from touchline.learning.parts import Parts
 

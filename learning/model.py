@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from touchline.core.errors import InputError
-from touchline.core.game import PackedPolicy
 from touchline.core.kernel import kernel
-from touchline.learning.acting import EPSILON, TEMPERATURE, Floats, score
+from touchline.core.policy import CompiledPolicy
+from touchline.learning.acting import EPSILON, TEMPERATURE, Floats, choose, score
 from touchline.learning.functions import Arrays, QFunction
 from touchline.learning.rules import Advice
 from touchline.learning.tiles import Tiling
@@ -41,19 +41,19 @@ class Model(QFunction):
         if states.ndim != 2 or states.shape[1] != self.inputs:
             raise InputError(f"This model takes rows of {self.inputs} features, not an array of shape {states.shape}.")
         q_values = np.empty((len(states), len(self.actions)))
-        _score_all(self._packed.copy(), states, q_values)
+        _score_all(self._packed, states, np.empty(self._memory_size), q_values)
         return q_values
 
-    def policy(self, epsilon: float = 0.0) -> PackedPolicy:
+    def policy(self, epsilon: float = 0.0) -> CompiledPolicy:
         """The ε-greedy policy."""
         data = self._packed.copy()
         data[EPSILON] = epsilon
-        return PackedPolicy(data)
+        return CompiledPolicy(choose, data, self._memory_size, self.inputs, self.actions, self.q_values)
 
-    def softmax(self, temperature: float) -> PackedPolicy:
+    def softmax(self, temperature: float) -> CompiledPolicy:
         """The policy that takes each action with odds exp(Q / temperature), or at 0 the best."""
         policy = self.policy()
-        policy.data[TEMPERATURE] = temperature
+        policy.weights[TEMPERATURE] = temperature
         return policy
 
     def heaviest(self, count: int) -> dict[str, list[tuple[str, float]]]:
@@ -91,26 +91,29 @@ class Model(QFunction):
             tuple(arrays["actions"].tolist()), int(arrays["inputs"]), tiling, arrays["weights"], arrays["offsets"]
         )
 
+    @property
+    def _memory_size(self) -> int:
+        return len(self.tiling.names) + len(self.actions)
+
     @cached_property
     def _packed(self) -> Floats:
         table = self.tiling.table(self.weights)
         table[0, :, :, 1] += self.offsets
-        return pack(self.tiling, table).data
+        return _pack(self.tiling, table)
 
 
-def pack(tiling: Tiling, table: Floats, epsilon: float = 0.0) -> PackedPolicy:
-    """The ε-greedy policy of a table such as `Tiling.table` gives."""
+def _pack(tiling: Tiling, table: Floats) -> Floats:
+    """The greedy policy's weights, from a table such as `Tiling.table` gives."""
     actions = table.shape[2]
-    header = [epsilon, 0.0, actions, len(tiling.names), len(tiling.recipe)]
-    room = np.zeros(len(tiling.names) + actions)
+    header = [0.0, 0.0, actions, len(tiling.names), len(tiling.recipe)]
     ranges = np.column_stack([tiling.low, tiling.cells_per_unit])
-    return PackedPolicy(np.concatenate([header, room, tiling.recipe, ranges.ravel(), table.ravel()]))
+    return np.concatenate([header, tiling.recipe, ranges.ravel(), table.ravel()])
 
 
 @kernel
-def _score_all(data: Floats, states: Floats, q_values: Floats) -> None:
+def _score_all(data: Floats, states: Floats, memory: Floats, q_values: Floats) -> None:
     for row in range(len(states)):
-        first, stop = score(data, states[row])
-        q = data[first:stop]
+        first, stop = score(data, states[row], memory)
+        q = memory[first:stop]
         for action in range(len(q)):
             q_values[row, action] = q[action]

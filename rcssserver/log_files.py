@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from touchline.core.errors import InputError
-from touchline.rcssserver.process import OPTIONS_FILE
+from touchline.rcssserver.launcher.process import OPTIONS_FILE
 
 
 def log_folder(log_dir: Path | str | None) -> str | None:

@@ -40,7 +40,7 @@ def advice(
     """Check advice, and print its ground rules with how often each fires in sample games."""
     from touchline.experiments.arenas import ArenaOptions, open_arena
     from touchline.experiments.domains import load_domain
-    from touchline.experiments.policies import load_policy
+    from touchline.experiments.run.policies import load_policy
     from touchline.learning.advice import load_advice
 
     setup = load_domain(task, field)
@@ -53,7 +53,7 @@ def advice(
         notify(f"Warning: {warning}")
 
     if games and ground.rules:
-        from touchline.experiments.seeds import Purpose, game_seeds
+        from touchline.experiments.arenas.seeds import Purpose, game_seeds
 
         seeds = game_seeds(Purpose.TESTING, seed, games)
         with open_arena(setup, where, notify) as arena:

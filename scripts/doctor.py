@@ -13,7 +13,7 @@ from touchline.core.errors import TouchlineError
 from touchline.scripts.options import Image
 
 if TYPE_CHECKING:
-    from touchline.rcssserver.official import OfficialServer
+    from touchline.rcssserver.launcher.official import OfficialServer
 
 _MONITOR_PAGE = "https://github.com/rcsoccersim/rcssmonitor"
 
@@ -50,9 +50,9 @@ def _native() -> str:
 
 
 def _container(image: str | None) -> str:
-    from touchline.rcssserver.container import start_container
-    from touchline.rcssserver.engine import find_engine
-    from touchline.rcssserver.image import DEFAULT_IMAGE
+    from touchline.rcssserver.launcher.container import start_container
+    from touchline.rcssserver.launcher.engine import find_engine
+    from touchline.rcssserver.launcher.image import DEFAULT_IMAGE
 
     with start_container({}, image=image, notify=lambda _: None) as server:
         return _describe(server, f"in {image or DEFAULT_IMAGE}, under {find_engine().name}")

@@ -25,10 +25,10 @@ def play(
     from dataclasses import asdict
 
     from touchline.experiments.arenas import ArenaOptions, open_arena
+    from touchline.experiments.arenas.evaluation import evaluate
+    from touchline.experiments.arenas.seeds import Purpose, game_seeds
     from touchline.experiments.domains import load_domain
-    from touchline.experiments.evaluation import evaluate
-    from touchline.experiments.policies import load_policy, policy_advice
-    from touchline.experiments.seeds import Purpose, game_seeds
+    from touchline.experiments.run.policies import load_policy, policy_advice
     from touchline.scripts.progress import GameProgress
 
     setup = load_domain(task, field)

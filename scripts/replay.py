@@ -43,7 +43,7 @@ def replay(
     as_json: options.Json = False,
 ) -> None:
     """Summarise game logs, export their events and features, or write a page that plays one."""
-    from touchline.experiments.storage import write_text, writing
+    from touchline.experiments.run.storage import write_text, writing
     from touchline.replay import tables
     from touchline.replay.features import find_states
     from touchline.replay.printing import describe_log, describe_logs
@@ -117,8 +117,8 @@ def _check_outputs(outputs: Sequence[Path]) -> None:
 
 
 def _load_model(run: str, setup: "Setup") -> "QFunction":
-    from touchline.experiments.policies import load_policy
     from touchline.experiments.run import Run
+    from touchline.experiments.run.policies import load_policy
 
     if run in setup.policies or not Path(run).is_dir():
         raise InputError(f"{run!r} has no Q-values. Give --policy a folder that train wrote.")

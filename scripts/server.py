@@ -45,7 +45,7 @@ def server(
 ) -> None:
     """Run a server for other programs, until Ctrl-C. With a TASK, also set up and referee its games."""
     from touchline.rcssserver.launch import is_seeded, start_server
-    from touchline.rcssserver.options import is_on
+    from touchline.rcssserver.launcher.options import is_on
 
     if image is not None and kind != "container":
         raise InputError("--image is for a server in a container. Add --server container.")
@@ -91,7 +91,7 @@ def _read_settings(settings: list[str]) -> dict[str, str]:
 
 
 def _referee(setup: "Setup", running: "Server", seed: int, games: int | None, *, seeded: bool) -> None:
-    from touchline.experiments.live_team import referee
+    from touchline.experiments.arenas.live.team import referee
 
     played, total = 0, 0.0
 

@@ -23,7 +23,7 @@ def skills(
 ) -> None:
     """Learn a run's skills, and print them as a file that --advice takes."""
     from touchline.experiments.domains import load_domain
-    from touchline.experiments.sources import load_source
+    from touchline.experiments.training.sources import load_source
     from touchline.learning.transfer.clauses.skills import describe, format_skills, learn_skills, require_rules
     from touchline.learning.transfer.mapping import WAYS, derive_mapping, parse_mapping, read_mapping
 

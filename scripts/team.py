@@ -33,10 +33,10 @@ def team(
     as_json: Json = False,
 ) -> None:
     """Field one role on a running server, beside other people's players."""
-    from touchline.agents.squad import ServerLost
-    from touchline.experiments.live_team import Team, read_server_params
-    from touchline.experiments.policies import load_policy
-    from touchline.protocol.requests import check_team_name
+    from touchline.agents.clients.squad import ServerLost
+    from touchline.experiments.arenas.live.team import Team, read_server_params
+    from touchline.experiments.run.policies import load_policy
+    from touchline.protocol.messages.requests import check_team_name
     from touchline.rcssserver.running import RunningServer
     from touchline.soccer.params import DEFAULTS
     from touchline.soccer.tasks import load_task

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from touchline.core.game import Agent, AnyPolicy, Game, Outcome, PackedPolicy
+from touchline.core.game import Agent, Game, Outcome
 from touchline.core.kernel import kernel
+from touchline.core.policy import AnyPolicy, CompiledPolicy
 from touchline.core.streams import Streams, below, seed_streams
-from touchline.experiments.choosing import check_action, check_policy, check_seed
+from touchline.experiments.arenas.checks import ask, bind, check_action, check_policy, check_seed
 from touchline.experiments.gym.domain import Blame, GymDomain, check_finite
 from touchline.experiments.gym.small import OBSERVATION, REWARD, Floats, SmallEnv, advance
-from touchline.learning.acting import choose
 
 _STREAMS_OF_THE_POLICY = 2
 _RANDOM = np.zeros(0)  # in place of a packed policy's data
@@ -57,7 +57,7 @@ class GymArena:
             return self._play_in_python(policy.choose, seed)
         if callable(policy):
             return self._play_in_python(lambda features, _: (policy(features), False), seed)
-        data = policy.data if isinstance(policy, PackedPolicy) else _RANDOM
+        data = bind(policy) if isinstance(policy, CompiledPolicy) else _RANDOM
         if self._small is None:
             return self._play_in_python(lambda features, _: _choose(data, features, streams, count), seed)
         self._small.reset(seed=seed)
@@ -139,7 +139,7 @@ def _clip(features: Floats, low: Floats, high: Floats, reward: float) -> bool:
 
 @kernel
 def _choose(data: Floats, features: Floats, streams: Streams, count: int) -> tuple[int, bool]:
-    return choose(data, features, streams) if len(data) else (below(streams, 0, count), False)
+    return ask(data, features, streams) if len(data) else (below(streams, 0, count), False)
 
 
 @kernel

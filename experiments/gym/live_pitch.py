@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from touchline.core.game import Agent, Game
 from touchline.core.records import SCENE, Records, new_records
+from touchline.experiments.arenas.live.arena import GameDropped, LiveArena
+from touchline.experiments.arenas.match import Match
 from touchline.experiments.gym import pitches
 from touchline.experiments.gym.pitches import CLOCK, EARNED, MAX_SKIPPED, OBSERVATION, following_seed, no_decision
-from touchline.experiments.live_arena import GameDropped, LiveArena
-from touchline.experiments.match import Match
 from touchline.soccer.tasks.referee import GOING_ON
 
 _DROP = -1

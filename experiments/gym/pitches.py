@@ -3,15 +3,15 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from touchline.agents.mind import MIND
+from touchline.agents.roles.mind import MIND
 from touchline.core.errors import InputError
 from touchline.core.game import MAX_SEED
 from touchline.core.kernel import kernel
 from touchline.core.records import COMMAND, MAX_PLAYERS, ORDERS, PERCEPT, SCENE, Record, Records, layout, new_records
 from touchline.core.streams import Streams, seed_streams
-from touchline.experiments.embedded_arena import EmbeddedArena, run_cycles
+from touchline.experiments.arenas.embedded import EmbeddedArena, run_cycles
+from touchline.experiments.arenas.match import ASKING, STATE
 from touchline.experiments.gym.staging import UNSTAGED
-from touchline.experiments.match import ASKING, STATE
 from touchline.rcssserver.embedded.state import WORLD
 from touchline.soccer.tasks.referee import GOING_ON, PARKED, UNPARKED
 from touchline.soccer.tasks.rules import MAX_FEATURES

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from touchline.core.errors import InputError, TouchlineError
 from touchline.core.game import MAX_SEED, Outcome
 from touchline.experiments.arenas import ArenaOptions, open_arena
-from touchline.experiments.choosing import check_action, check_seed
-from touchline.experiments.embedded_arena import EmbeddedArena
+from touchline.experiments.arenas.checks import check_action, check_seed
+from touchline.experiments.arenas.embedded import EmbeddedArena
 from touchline.experiments.gym.pitches import CLOCK, DURATION, EARNED, ENDING, OBSERVATION, REWARD, SKIPPED, Pitches
 from touchline.experiments.gym.staging import read_staging
 from touchline.soccer.tasks import load_task

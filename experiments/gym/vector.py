@@ -12,8 +12,8 @@ from gymnasium.vector.utils import batch_space
 from touchline.core.errors import InputError
 from touchline.core.game import MAX_SEED, Outcome
 from touchline.experiments.arenas import MAX_SERVERS, ArenaOptions
-from touchline.experiments.choosing import check_seed
-from touchline.experiments.embedded_arena import EmbeddedArena
+from touchline.experiments.arenas.checks import check_seed
+from touchline.experiments.arenas.embedded import EmbeddedArena
 from touchline.experiments.gym import soccer
 from touchline.experiments.gym.pitches import CLOCK, DURATION, EARNED, ENDING, OBSERVATION, REWARD, SKIPPED, Pitches
 from touchline.experiments.gym.soccer import Floats, SoccerEnv

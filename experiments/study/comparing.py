@@ -6,7 +6,7 @@ from math import isnan, nan
 
 import numpy as np
 
-from touchline.experiments import statistics
+from touchline.experiments.report import statistics
 from touchline.experiments.study.results import Arm, Results, Scenario
 
 

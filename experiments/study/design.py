@@ -9,10 +9,10 @@ from typing import Any
 from touchline.core.errors import InputError
 from touchline.experiments.arenas import ArenaOptions
 from touchline.experiments.domains import load_domain
-from touchline.experiments.plan import Plan
 from touchline.experiments.study.file import MAX_GAMES, MAX_RUNS, ScenarioTable, StudyTable, Table, read_study
 from touchline.experiments.study.folder import ArmRecord, Record, RunRecord, ScenarioRecord
 from touchline.experiments.study.jobs import Job, default_options, spell_out
+from touchline.experiments.training.plan import Plan
 from touchline.learning import advice
 from touchline.learning.learners import choose_settings
 from touchline.learning.transfer import mapping, method_classes

@@ -11,8 +11,8 @@ from markupsafe import Markup
 from numpy.typing import NDArray
 from scipy import stats
 
-from touchline.experiments.plots import BLUE, GREY, count_games, drawing, to_svg
-from touchline.experiments.statistics import Floats, smooth
+from touchline.experiments.report.plots import BLUE, GREY, count_games, drawing, to_svg
+from touchline.experiments.report.statistics import Floats, smooth
 from touchline.experiments.study.results import Arm, Results, Scenario
 
 if TYPE_CHECKING:

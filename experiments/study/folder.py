@@ -14,8 +14,8 @@ from pydantic import BaseModel, StringConstraints
 
 from touchline.core.errors import InputError
 from touchline.experiments.run import MANIFEST, REPORT
-from touchline.experiments.run_folder import STUDY, lock_folder
-from touchline.experiments.storage import check_format, read_arrays, reading, write_arrays, write_text
+from touchline.experiments.run.folder import STUDY, lock_folder
+from touchline.experiments.run.storage import check_format, read_arrays, reading, write_arrays, write_text
 from touchline.experiments.study.file import Name
 from touchline.learning.functions import Arrays
 

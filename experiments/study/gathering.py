@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from touchline.core.errors import InputError
+from touchline.experiments.report.statistics import Floats
 from touchline.experiments.run import CURVE, MANIFEST, WRITE_AGAIN, Run
-from touchline.experiments.statistics import Floats
-from touchline.experiments.storage import reading
+from touchline.experiments.run.storage import reading
 from touchline.experiments.study.folder import RECORD
 from touchline.experiments.study.results import Arm, Results, Scenario, Trial
 

@@ -12,9 +12,9 @@ import numpy as np
 
 from touchline import __version__
 from touchline.experiments.domains import GYM, load_domain
-from touchline.experiments.plan import Plan, carry_out
 from touchline.experiments.run import pack_games, unpack_games
 from touchline.experiments.study.provenance import build, users_code
+from touchline.experiments.training.plan import Plan, carry_out
 from touchline.learning.functions import Arrays, load_function, nest, unnest
 from touchline.learning.learners import choose_settings
 from touchline.learning.transfer import method_classes

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from touchline.experiments.statistics import Floats
+from touchline.experiments.report.statistics import Floats
 from touchline.experiments.study.folder import RunRecord, StudyFolder
 from touchline.learning.transfer.method import Note
 

@@ -13,10 +13,10 @@ from typing import Any
 from filelock import FileLock
 from markupsafe import Markup
 
-from touchline.experiments import statistics
+from touchline.experiments.report import statistics
 from touchline.experiments.run import REPORT
-from touchline.experiments.run_folder import refusing
-from touchline.experiments.storage import write_text
+from touchline.experiments.run.folder import refusing
+from touchline.experiments.run.storage import write_text
 from touchline.experiments.study import folder as files
 from touchline.experiments.study.comparing import Comparison, Findings, compare, seconds_a_run
 from touchline.experiments.study.figures import draw_quality, draw_scenario, mean_curve, source_quality

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
-from touchline.core.game import Agent, Game, PackedPolicy
+from touchline.core.game import Agent, Game
+from touchline.core.policy import CompiledPolicy
 from touchline.core.streams import Streams
 from touchline.core.task import Task
 from touchline.learning.acting import choose
@@ -65,7 +66,7 @@ class FittedLearner(Learner):
         self._fitted_at = 0
         self._publish()
 
-    def policy(self) -> PackedPolicy:
+    def policy(self) -> CompiledPolicy:
         warmth = self._warmth() * min(_SHORT_GAME / self._length, 1) ** _LENGTH_POWER
         return self.model.softmax(self.settings.temperature * self._spread * warmth)
 
@@ -73,7 +74,7 @@ class FittedLearner(Learner):
         return 1 / (1 + self.games / self.settings.cooling)
 
     def agent(self, rng: np.random.Generator, guide: Guide | None) -> Agent:
-        return _Guided(self.policy().data, rng.integers(2**64, size=1, dtype=np.uint64), guide)
+        return _Guided(self.policy(), rng.integers(2**64, size=1, dtype=np.uint64), guide)
 
     def learn(self, games: Sequence[Game]) -> None:
         """Remember any number of games, and fit again if enough are new."""
@@ -189,14 +190,15 @@ class FittedLearner(Learner):
 class _Guided(Agent):
     """A packed policy that gives way to a guide."""
 
-    data: Floats
+    policy: CompiledPolicy
     streams: Streams
     guide: Guide | None
 
     def choose(self, features: Floats, reward: float) -> tuple[int, bool]:
         if self.guide and (action := self.guide(features)) is not None:
             return action, False
-        return choose(self.data, np.ascontiguousarray(features, np.float64), self.streams)
+        memory = np.zeros(self.policy.memory_size)
+        return choose(self.policy.weights, np.ascontiguousarray(features, np.float64), memory, self.streams)
 
 
 def _scores(model: Model, states: Floats) -> Floats:

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from touchline.core.errors import InputError
-from touchline.core.game import Agent, AnyPolicy, Game
+from touchline.core.game import Agent, Game
+from touchline.core.policy import AnyPolicy
 from touchline.core.task import Task
 from touchline.learning.advising import obedient, with_indicators
 from touchline.learning.functions import Arrays, Floats, Greedy, Guide, Sum

@@ -9,7 +9,7 @@ import numpy as np
 from touchline.core.records import MAX_PLAYERS, Records, layout
 from touchline.protocol.logs.builder import Builder, numbered
 from touchline.protocol.logs.log import COUNTS, Log, Message, Parameters
-from touchline.protocol.official import PLAY_MODES
+from touchline.protocol.messages.official import PLAY_MODES
 
 _SHOW, _MESSAGE, _DRAW, _BLANK, _PLAY_MODE, _TEAMS, _PLAYER_TYPE, _SERVER_PARAM, _PLAYER_PARAM = range(1, 10)
 # Fixed-point units in one metre. Version 3 has its angles in radians.

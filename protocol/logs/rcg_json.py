@@ -12,7 +12,7 @@ from touchline.core.kernel import inline_kernel, kernel
 from touchline.core.records import MAX_TEAM, Records
 from touchline.protocol.logs.builder import MAX_NUMBER, MODE_NAME, Builder, numbered
 from touchline.protocol.logs.log import COUNTS, Log, Message
-from touchline.protocol.scanning import QUOTE, SPACE, byte_at, key_of, read_key, read_number
+from touchline.protocol.messages.scanning import QUOTE, SPACE, byte_at, key_of, read_key, read_number
 
 # Records are found by their keys, so that a damaged one costs only itself. No string holds an unescaped quote.
 RECORD = re.compile(

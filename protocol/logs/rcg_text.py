@@ -7,7 +7,7 @@ from touchline.core.kernel import kernel
 from touchline.core.records import MAX_PLAYERS, MAX_TEAM, Record, Records
 from touchline.protocol.logs.builder import MAX_NUMBER, MODE_NAME, Builder, numbered
 from touchline.protocol.logs.log import COUNTS, Log, Message, Parameters
-from touchline.protocol.scanning import CLOSE, OPEN, SPACE, byte_at, find, read_number
+from touchline.protocol.messages.scanning import CLOSE, OPEN, SPACE, byte_at, find, read_number
 
 _MODE = re.compile(rf"\(playmode \d+ ({MODE_NAME})\)")
 _TEAMS = re.compile(r"\(team \d+ (\S+) (\S+) (\d{1,9}) (\d{1,9})(?: (\d{1,9}) \d+ (\d{1,9}) \d+)?\)")

@@ -9,8 +9,8 @@ from touchline.core.kernel import kernel
 from touchline.core.landmarks import LANDMARK_X, LANDMARK_Y, N_LANDMARKS
 from touchline.core.records import MAX_PLAYERS, MAX_TEAM, Records, new_records
 from touchline.core.streams import Streams, seed_streams, uniform
-from touchline.protocol.display import Figure, Frame
-from touchline.protocol.write_senses import (
+from touchline.protocol.messages.display import Figure, Frame
+from touchline.protocol.messages.write_senses import (
     Condition,
     write_fullstate,
     write_hear,
@@ -18,7 +18,7 @@ from touchline.protocol.write_senses import (
     write_sense_body,
     write_state,
 )
-from touchline.protocol.write_sight import SightWriter
+from touchline.protocol.messages.write_sight import SightWriter
 from touchline.rcssserver.embedded.sensors import HEARING_RANGE, look, sense
 from touchline.soccer.geometry import direction, length, wrap
 from touchline.soccer.vision import add_changes, reduced_chance, seen_distance, view_angle

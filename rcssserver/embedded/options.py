@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping
 
 from touchline.core.errors import InputError
-from touchline.protocol.official import PLAYER_PARAM, SERVER_PARAM
+from touchline.protocol.messages.official import PLAYER_PARAM, SERVER_PARAM
 from touchline.soccer.params import DEFAULTS
 
 HONOURED: dict[str, float] = {**DEFAULTS, "synch_mode": 0, "simulator_step": 100}

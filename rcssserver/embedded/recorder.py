@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from touchline.protocol.display import RCG_HEADER, Frame, write_rcg, write_rcl
+from touchline.protocol.messages.display import RCG_HEADER, Frame, write_rcg, write_rcl
 from touchline.rcssserver.log_files import clear_folder
 
 

@@ -11,7 +11,7 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
-from touchline.protocol.read_requests import MAX_DATAGRAM, Refusal
+from touchline.protocol.messages.read_requests import MAX_DATAGRAM, Refusal
 from touchline.rcssserver.embedded.stadium import Stadium
 from touchline.rcssserver.embedded.visitors import Visitor
 

@@ -11,9 +11,9 @@ from typing import Any
 from touchline.core import records as rec
 from touchline.core.kernel import kernel
 from touchline.core.records import MAX_PLAYERS, MAX_TEAM, Records, new_records
-from touchline.protocol.display import write_show
-from touchline.protocol.official import PLAY_MODES, write_parameters
-from touchline.protocol.read_requests import (
+from touchline.protocol.messages.display import write_show
+from touchline.protocol.messages.official import PLAY_MODES, write_parameters
+from touchline.protocol.messages.read_requests import (
     MAX_DATAGRAM,
     Join,
     Refusal,
@@ -23,7 +23,7 @@ from touchline.protocol.read_requests import (
     read_order,
     read_trainer_greeting,
 )
-from touchline.protocol.write_senses import SIDES, VIEWS, write_hear, write_referee
+from touchline.protocol.messages.write_senses import SIDES, VIEWS, write_hear, write_referee
 from touchline.rcssserver.embedded import world
 from touchline.rcssserver.embedded.broadcast import Broadcast
 from touchline.rcssserver.embedded.recorder import Recorder

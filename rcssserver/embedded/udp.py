@@ -15,8 +15,8 @@ from typing import IO, Self
 
 from touchline.core.errors import TouchlineError
 from touchline.rcssserver.embedded.options import read_options
+from touchline.rcssserver.launcher.official import Notify, require_posix, to_stderr
 from touchline.rcssserver.log_files import clear_folder, log_folder
-from touchline.rcssserver.official import Notify, require_posix, to_stderr
 from touchline.rcssserver.ports import LOOPBACK, bind_ports, local_address
 
 _USUAL_START = 5.0

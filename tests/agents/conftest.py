@@ -2,8 +2,8 @@
 
 import pytest
 
-from touchline.agents.belief import ME, OPPONENTS
-from touchline.agents.mind import MIND, restart, seat_mind, update
+from touchline.agents.perception.belief import ME, OPPONENTS
+from touchline.agents.roles.mind import MIND, restart, seat_mind, update
 from touchline.core import records as rec
 from touchline.core.records import COMMAND, MAX_TEAM, PERCEPT, new_record
 from touchline.rcssserver.embedded.sensors import sense

@@ -6,8 +6,8 @@ import math
 import numpy as np
 import pytest
 
-from touchline.agents.mind import act, describe, must_choose
-from touchline.agents.roles import start_action
+from touchline.agents.roles.mind import act, describe, must_choose
+from touchline.agents.roles.play import start_action
 from touchline.core import records as rec
 
 ALL_ROUND = 360.5

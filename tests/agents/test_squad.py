@@ -5,9 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from touchline.agents import squad as squad_module
-from touchline.agents.clients import PlayerClient, TrainerClient, run_loop
-from touchline.agents.squad import ServerLost, Squad, compile_clients
+from touchline.agents.clients import squad as squad_module
+from touchline.agents.clients.sockets import PlayerClient, TrainerClient, run_loop
+from touchline.agents.clients.squad import ServerLost, Squad, compile_clients
 from touchline.core import records as r
 from touchline.core.errors import InputError, TouchlineError
 from touchline.rcssserver.ports import bind_ports

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from touchline.agents.talking import listen, speak
+from touchline.agents.skills.talking import listen, speak
 from touchline.core.records import COMMAND, new_record
 
 # The 20 m field and a 3 m border are told in 68 steps, so a point is within half a step on each axis.

@@ -2,8 +2,8 @@
 
 import pytest
 
-from touchline.agents.belief import OPPONENTS, goalie_among
-from touchline.agents.tracking import LOST
+from touchline.agents.perception.belief import OPPONENTS, goalie_among
+from touchline.agents.perception.tracking import LOST
 from touchline.core import records as rec
 
 

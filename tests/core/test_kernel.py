@@ -1,84 +1,84 @@
 """The cache of compiled code must notice a change anywhere that the code could come from."""
 
-import ast
 import os
 import shutil
 import subprocess
 import sys
-from importlib.util import find_spec
-from pathlib import Path
 
+import numpy as np
 import pytest
+from numba import types
 
-from touchline.core import kernel
+from touchline.core.errors import InputError
+from touchline.core.kernel import FLOATS, Callback, floats_at, kernel
 
 MODULES = {
     "top": """
+import middle
 from touchline.core.kernel import kernel
-from touchline.toy import (
-    middle,
-)
 @kernel
 def answer():
     return middle.twice()
 """,
     "middle": """
 from touchline.core.kernel import kernel
-from touchline.toy.bottom import VALUE
+from bottom import VALUES
 @kernel
 def twice():
-    return 2 * VALUE
+    return 2 * VALUES[0]
 """,
-    "bottom": "VALUE = 1",
-    "apart": "",
-    "__init__": "",
+    "bottom": "import os, numpy\nVALUES = numpy.array([int(os.environ['VALUE'])])\n",
 }
 
 
-def test_compiled_code_is_reused_until_something_that_it_imports_changes(tmp_path):
-    package = tmp_path / "touchline"
-    shutil.copytree(Path(kernel.__file__).parent, package / "core")
-    (package / "toy").mkdir()
-    (package / "__init__.py").touch()
+def test_compiled_code_is_reused_until_something_that_it_names_changes(tmp_path):
+    first, cache = tmp_path / "first", tmp_path / "cache"
+    first.mkdir()
     for name, source in MODULES.items():
-        (package / "toy" / f"{name}.py").write_text(source)
+        (first / f"{name}.py").write_text(source)
 
-    def answer_and_hits():
-        code = "from touchline.toy.top import answer; print(answer(), len(answer.stats.cache_hits))"
-        settings = {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "NUMBA_DISABLE_JIT": "0"}
-        return subprocess.check_output([sys.executable, "-Bc", code], cwd=tmp_path, env=os.environ | settings).split()
+    def answer_and_hits(folder, value):
+        code = "from top import answer; print(answer(), len(answer.stats.cache_hits))"
+        settings = os.environ | {"NUMBA_CACHE_DIR": str(cache), "NUMBA_DISABLE_JIT": "0", "VALUE": str(value)}
+        return subprocess.check_output([sys.executable, "-Bc", code], cwd=folder, env=settings, text=True).split()
 
-    assert answer_and_hits() == [b"2", b"0"]
-    (package / "toy/apart.py").write_text("UNRELATED = 1")
-    assert answer_and_hits() == [b"2", b"1"]
-    (package / "toy/bottom.py").write_text("VALUE = 4")
-    assert answer_and_hits() == [b"8", b"0"]
-    assert not list(package.rglob("*.nb?"))
-
-
-def is_module(name):
-    try:
-        return find_spec(name) is not None
-    except ModuleNotFoundError:
-        return False
+    assert answer_and_hits(first, 1) == ["2", "0"]
+    copy = shutil.copytree(first, tmp_path / "copy")
+    (copy / "middle.py").write_text("UNRELATED = 1\n" + MODULES["middle"])
+    assert answer_and_hits(copy, 1) == ["2", "1"]
+    assert answer_and_hits(first, 4) == ["8", "0"]
+    (copy / "middle.py").write_text(MODULES["middle"].replace("2 *", "3 *"))
+    assert answer_and_hits(copy, 1) == ["3", "0"]
+    for stored in cache.iterdir():
+        stored.write_bytes(stored.read_bytes()[:100])
+    assert answer_and_hits(first, 1) == ["2", "0"]
+    assert not list(first.rglob("*.nb?"))
 
 
-def modules_with_kernels():
-    root = Path(kernel.__file__).parents[1]
-    for folder in sorted(root.iterdir()):
-        for path in sorted(Path(folder, "").glob("**/*.py")):
-            if "kernel\ndef " in path.read_text():
-                yield ".".join(path.relative_to(root.parent).with_suffix("").parts).removesuffix(".__init__")
+PICK = Callback(types.float64, FLOATS, types.int64)
+pick = PICK.call
 
 
-@pytest.mark.parametrize("module", list(modules_with_kernels()))
-def test_the_key_covers_every_import_that_python_itself_finds(module):
-    imported = set()
-    for statement in ast.parse(Path(find_spec(module).origin).read_text()).body:
-        if isinstance(statement, ast.Import):
-            imported |= {alias.name for alias in statement.names}
-        elif isinstance(statement, ast.ImportFrom):
-            imported |= {statement.module, *(f"{statement.module}.{alias.name}" for alias in statement.names)}
-    ours = {name for name in imported if name.startswith("touchline") and is_module(name)}
-    assert "touchline.core.kernel" in ours
-    assert ours <= kernel._imports(module)
+@kernel
+def pick_from(function, address, length, index):
+    return pick(function, (floats_at(address, length), index))
+
+
+def scaled_by(factor):
+    return lambda numbers, index: factor * numbers[index]
+
+
+def test_one_kernel_calls_functions_that_are_given_later_and_passes_on_their_errors():
+    numbers = np.array([1.0, 2.0, 3.0])
+    for factor in (2, 10):
+        assert pick_from(PICK.address(scaled_by(factor)), numbers.ctypes.data, 3, 2) == 3 * factor
+    with pytest.raises(IndexError):
+        pick_from(PICK.address(scaled_by(2)), numbers.ctypes.data, 3, 3)
+
+
+def test_a_function_that_cannot_be_compiled_is_named():
+    def reads_a_file(numbers, index):
+        return os.getcwd()
+
+    with pytest.raises(InputError, match="Cannot compile reads_a_file"):
+        PICK.address(reads_a_file)

@@ -7,7 +7,7 @@ import pytest
 
 from touchline.core.errors import InputError
 from touchline.core.game import MAX_SEED, Game, Outcome
-from touchline.experiments.embedded_arena import EmbeddedArena
+from touchline.experiments.arenas.embedded import EmbeddedArena
 from touchline.learning.model import Model
 from touchline.learning.rules import Advice
 from touchline.soccer.tasks import load_task

@@ -12,13 +12,13 @@ import numpy as np
 import pytest
 
 from touchline.experiments.arenas import open_arena
-from touchline.experiments.policies import load_policy
 from touchline.experiments.report import write_report
+from touchline.experiments.report.showcase import film
 from touchline.experiments.run import Run, unpack_games
-from touchline.experiments.showcase import film
-from touchline.experiments.sources import load_source
+from touchline.experiments.run.policies import load_policy
 from touchline.experiments.study.folder import StudyFolder
 from touchline.experiments.study.writing import report_study
+from touchline.experiments.training.sources import load_source
 from touchline.learning import functions
 from touchline.learning.functions import load_function, unnest
 from touchline.protocol.logs import read_log

@@ -9,12 +9,12 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 
-from touchline.agents.clients import Client
+from touchline.agents.clients.sockets import Client
 from touchline.core.errors import InputError, TouchlineError
 from touchline.experiments.arenas import ArenaOptions, open_arena
-from touchline.experiments.live_arena import LiveArena
-from touchline.experiments.live_team import read_server_params
-from touchline.protocol import requests
+from touchline.experiments.arenas.live.arena import LiveArena
+from touchline.experiments.arenas.live.team import read_server_params
+from touchline.protocol.messages import requests
 from touchline.rcssserver.embedded.udp import start_embedded
 from touchline.rcssserver.native import start_native
 from touchline.rcssserver.running import RunningServer

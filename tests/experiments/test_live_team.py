@@ -6,10 +6,10 @@ from contextlib import contextmanager
 
 import pytest
 
-from touchline.agents.squad import ServerLost
+from touchline.agents.clients.squad import ServerLost
 from touchline.core.errors import InputError
 from touchline.experiments.arenas import ArenaOptions, open_arena
-from touchline.experiments.live_team import Team
+from touchline.experiments.arenas.live.team import Team
 from touchline.rcssserver.embedded.udp import start_embedded
 from touchline.rcssserver.native import start_native
 from touchline.soccer.tasks import load_task

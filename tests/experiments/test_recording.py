@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from touchline.experiments.arenas import ArenaOptions, open_arena
-from touchline.experiments.embedded_arena import EmbeddedArena
-from touchline.experiments.recording import Recording
+from touchline.experiments.arenas.embedded import EmbeddedArena
+from touchline.experiments.arenas.live.recording import Recording
 from touchline.learning.advice import parse_advice
 from touchline.learning.model import Model
 from touchline.protocol.logs import read_log

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from touchline.experiments.embedded_arena import EmbeddedArena
-from touchline.experiments.policies import load_policy
+from touchline.experiments.arenas.embedded import EmbeddedArena
 from touchline.experiments.report import write_report
 from touchline.experiments.run import Run, pack_games
+from touchline.experiments.run.policies import load_policy
 from touchline.soccer.tasks import load_task
 
 STORED = Path(__file__).with_name("format-1")

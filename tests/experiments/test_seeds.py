@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from touchline.core.errors import InputError
 from touchline.core.game import MAX_SEED
-from touchline.experiments.seeds import Purpose, game_seeds
+from touchline.experiments.arenas.seeds import Purpose, game_seeds
 
 origins = st.tuples(st.sampled_from(Purpose), st.sampled_from([0, 1, 2, 2**31, 2**32 - 1]))
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from touchline.experiments import statistics
-from touchline.experiments.statistics import (
+from touchline.experiments.report import statistics
+from touchline.experiments.report.statistics import (
     bootstrap_interval,
     by_source,
     games_to_reach,

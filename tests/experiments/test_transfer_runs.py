@@ -9,11 +9,11 @@ from touchline.core.game import Agent
 from touchline.experiments import training
 from touchline.experiments.arenas import ArenaOptions, open_arena
 from touchline.experiments.domains import load_domain
-from touchline.experiments.plan import Plan, carry_out
-from touchline.experiments.policies import policy_advice
 from touchline.experiments.run import Run, pack_games, unpack_games
-from touchline.experiments.run_folder import lock_folder
-from touchline.experiments.sources import load_sources
+from touchline.experiments.run.folder import lock_folder
+from touchline.experiments.run.policies import policy_advice
+from touchline.experiments.training.plan import Plan, carry_out
+from touchline.experiments.training.sources import load_sources
 from touchline.learning.coach import Coach
 from touchline.learning.learners import LEARNERS, choose_settings
 from touchline.learning.parts import Parts

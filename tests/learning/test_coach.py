@@ -44,7 +44,9 @@ class Bandit:
             if isinstance(policy, Agent):
                 action, explored = policy.choose(state, 0.0)
             else:
-                action, explored = choose(policy.data, state, np.array([seed], np.uint64))
+                action, explored = choose(
+                    policy.weights, state, np.zeros(policy.memory_size), np.array([seed], np.uint64)
+                )
             games.append(one_step(seed, state, action, self.rewards[action], explored))
         return games
 

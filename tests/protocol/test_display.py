@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from touchline.protocol.display import Figure, Frame, write_rcg, write_rcl, write_show
-from touchline.protocol.official import PLAY_MODES, write_parameters
-from touchline.protocol.write_senses import Condition
+from touchline.protocol.messages.display import Figure, Frame, write_rcg, write_rcl, write_show
+from touchline.protocol.messages.official import PLAY_MODES, write_parameters
+from touchline.protocol.messages.write_senses import Condition
 
 OFFICIAL = json.loads((Path(__file__).parent / "recorded" / "displayed.json").read_text())
 

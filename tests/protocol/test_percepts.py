@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from touchline.core import records as r
 from touchline.core.landmarks import LANDMARKS, LINES
-from touchline.protocol import percepts as p
+from touchline.protocol.messages import percepts as p
 
 RECEIVED = {
     source: [text.encode() for text in texts]

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from touchline.protocol.read_requests import (
+from touchline.protocol.messages.read_requests import (
     Join,
     Refusal,
     Rejoin,

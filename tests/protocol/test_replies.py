@@ -6,7 +6,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from touchline.core.records import RIGHT
-from touchline.protocol.replies import Joined, Lineup, RefereeCall, Refusal, TeamNames, TrainerJoined, read_reply
+from touchline.protocol.messages.replies import (
+    Joined,
+    Lineup,
+    RefereeCall,
+    Refusal,
+    TeamNames,
+    TrainerJoined,
+    read_reply,
+)
 
 RECEIVED = json.loads((Path(__file__).parent / "recorded/received.json").read_text())
 

@@ -4,7 +4,7 @@ import pytest
 
 from touchline.core import records as r
 from touchline.core.errors import InputError, TouchlineError
-from touchline.protocol.requests import write_commands, write_init, write_orders
+from touchline.protocol.messages.requests import write_commands, write_init, write_orders
 
 
 def command(**fields):

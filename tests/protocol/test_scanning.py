@@ -2,7 +2,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from touchline.protocol.scanning import read_number
+from touchline.protocol.messages.scanning import read_number
 
 
 @settings(max_examples=1000)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from touchline.core import records as rec
-from touchline.protocol.percepts import MALFORMED, OTHER, read_percept, read_scene
+from touchline.protocol.messages.percepts import MALFORMED, OTHER, read_percept, read_scene
 from touchline.rcssserver.embedded import sensors, world
 from touchline.rcssserver.embedded.broadcast import Broadcast
 from touchline.soccer.params import make_params

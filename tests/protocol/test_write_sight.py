@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from touchline.core import records as rec
 from touchline.core.landmarks import N_LANDMARKS
-from touchline.protocol.write_sight import SightWriter
+from touchline.protocol.messages.write_sight import SightWriter
 
 
 @given(st.integers(-999_999, 999_999))

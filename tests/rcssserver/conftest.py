@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from touchline.rcssserver.container import start_container
-from touchline.rcssserver.engine import find_engine
-from touchline.rcssserver.image import build_image
+from touchline.rcssserver.launcher.container import start_container
+from touchline.rcssserver.launcher.engine import find_engine
+from touchline.rcssserver.launcher.image import build_image
 from touchline.rcssserver.native import find_server, start_native
 
 # No test waits this long unless it is about to fail.

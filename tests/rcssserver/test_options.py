@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from touchline.core.errors import InputError
-from touchline.rcssserver.options import complete, with_ports
+from touchline.rcssserver.launcher.options import complete, with_ports
 
 
 def test_options_get_their_full_names_and_override_our_defaults():

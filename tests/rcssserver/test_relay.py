@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from touchline.rcssserver import relay
+from touchline.rcssserver.launcher import relay
 from touchline.rcssserver.ports import bind_ports
 
 

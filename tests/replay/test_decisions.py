@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from touchline.core.errors import InputError
-from touchline.experiments.showcase import film
+from touchline.experiments.report.showcase import film
 from touchline.replay import decisions
 from touchline.replay.decisions import decisions_path, read_decisions
 from touchline.soccer.tasks import load_task

@@ -8,9 +8,9 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from touchline.core.game import Outcome
-from touchline.experiments.embedded_arena import EmbeddedArena
-from touchline.experiments.seeds import Purpose, game_seeds
-from touchline.experiments.showcase import film
+from touchline.experiments.arenas.embedded import EmbeddedArena
+from touchline.experiments.arenas.seeds import Purpose, game_seeds
+from touchline.experiments.report.showcase import film
 from touchline.experiments.training import train
 from touchline.learning.advice import parse_advice
 from touchline.learning.kbkr.learner import Settings

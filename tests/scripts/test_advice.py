@@ -3,7 +3,7 @@ import json
 import numpy as np
 
 from touchline.experiments.arenas import ArenaOptions, open_arena
-from touchline.experiments.seeds import Purpose, game_seeds
+from touchline.experiments.arenas.seeds import Purpose, game_seeds
 from touchline.soccer.tasks import load_task
 
 

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from touchline.experiments.live_team import read_server_params
+from touchline.experiments.arenas.live.team import read_server_params
 from touchline.rcssserver.ports import bind_ports
 from touchline.rcssserver.running import RunningServer
 

@@ -1,13 +1,16 @@
-"""Games as a learner sees them, the policies that play them and the arenas that host them."""
+"""Games as a learner sees them, and the agent that plays one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+# Rows of features to rows of Q-values. A policy that has them shows them in a recording.
+Values = Callable[[Floats], Floats]
 
 # Game seeds lie in [0, MAX_SEED).
 MAX_SEED = 2**62
@@ -56,37 +59,15 @@ class Game:
         return self.ending == Outcome.CUT
 
 
-class Policy(Protocol):
-    """Any Python function from a state's features to an action's index."""
-
-    def __call__(self, features: NDArray[np.float64], /) -> int: ...
-
-
 class Agent(ABC):
-    """A policy in Python that is told its rewards, so that it can learn within a game."""
+    """A policy in Python that is told its rewards, and may keep state or learn within a game."""
+
+    values: Values | None = None
+
+    def start(self, seed: int) -> "Agent":
+        """Called before each game, for the agent that is to play it. One that gives itself plays a game at a time."""
+        return self
 
     @abstractmethod
-    def choose(self, features: NDArray[np.float64], reward: float) -> tuple[int, bool]:
+    def choose(self, features: Floats, reward: float) -> tuple[int, bool]:
         """An action's index and whether it explores, given the reward since the team's last decision in this game."""
-
-
-@dataclass(frozen=True)
-class PackedPolicy:
-    """A learned policy as one flat array, which `touchline.learning.acting.choose` reads inside the compiled loop."""
-
-    data: NDArray[np.float64]
-
-
-# A name is one of the task's fixed policies: "random", "hand-coded" or "hold".
-AnyPolicy = str | PackedPolicy | Policy | Agent
-
-
-class Arena(Protocol):
-    """Players and a server, ready to play one task."""
-
-    @property
-    def missed_cycles(self) -> int:
-        """How many commands the server has not run so far."""
-
-    def play(self, policy: AnyPolicy, seeds: Sequence[int]) -> list[Game]:
-        """Play a game for each seed, and return them in the order of the seeds."""

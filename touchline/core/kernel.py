@@ -1,73 +1,136 @@
-"""The one decorator that compiles a function, and the cache behind it.
+"""The one decorator that compiles a function, and the way for compiled code to call a function that is given later.
 
-Numba's own cache misses a change to a callee or a constant in another file. So each module's compiled code is kept
-under a hash of its source and of every touchline module that it imports, in the user's cache folder, which also serves
-a read-only install. `NUMBA_DISABLE_JIT=1` runs everything as plain Python, for coverage and debuggers.
+`NUMBA_DISABLE_JIT=1` runs everything as plain Python, for coverage and debuggers.
 """
 
-import hashlib
-import re
+import ctypes
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
+from numba import types
+from numba.core import cgutils
+from numba.core.errors import NumbaError
+from numba.extending import intrinsic
+from numpy.typing import NDArray
 
-from touchline.core.cache import cache_folder
+from touchline.core.errors import InputError
+from touchline.core.kernel_cache import KernelCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_ROOT = Path(__file__).parents[2]
-_IMPORT = re.compile(rb"^from (touchline[\w.]*) import (\([^)]*|.*)", re.MULTILINE)
+FLOATS, STREAMS = types.float64[::1], types.uint64[::1]
 
 
 def kernel(function: F) -> F:
     """Compile a function that creates no arrays, and so needs no reference counting."""
-    return _compile(function)
+    return _compile(function, _nrt=False)
 
 
 def inline_kernel(function: F) -> F:
     """A `kernel` that is copied into each caller, so that a loop which calls it can be vectorised."""
-    return _compile(function, forceinline=True)
+    return _compile(function, _nrt=False, forceinline=True)
 
 
 def _compile(function: F, **options: Any) -> F:
-    theirs = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(cache_folder() / _fingerprint(function.__module__))
-    try:
-        decorate = numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False, **options)
-        compiled = decorate(function)
-    finally:
-        numba.config.CACHE_DIR = theirs
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     if not numba.config.DISABLE_JIT:
+        compiled._cache = KernelCache(compiled)
         # Left alone, Numba compiles a function again for each constant that a caller passes it.
         template = compiled.get_call_template
-        compiled.get_call_template = lambda args, keywords: template(tuple(map(numba.types.unliteral, args)), keywords)
+        compiled.get_call_template = lambda args, keywords: template(tuple(map(types.unliteral, args)), keywords)
     return cast(F, compiled)
 
 
-@cache
-def _fingerprint(module: str) -> str:
-    reached, waiting = set(), {module}
-    while waiting:
-        name = waiting.pop()
-        reached.add(name)
-        waiting |= _imports(name) - reached
-    return hashlib.sha256(b"".join(_source(name) for name in sorted(reached))).hexdigest()[:16]
+class Callback:
+    """A kind of function that compiled code calls by its address, so that one compiled loop serves them all.
+
+    Store `address(function)` in a record, and in a kernel write `call(address, (arguments...))`, where `call` is a
+    module's name for this object's attribute. An exception in the function reaches the kernel's caller.
+    """
+
+    def __init__(self, result: Any, *arguments: Any) -> None:
+        """Each type is Numba's, or a record's dtype."""
+        self._signature = result(*(numba.from_dtype(a) if isinstance(a, np.dtype) else a for a in arguments))
+        self._addresses: dict[Callable[..., Any], int] = {}
+        self._functions: dict[int, Callable[..., Any]] = {}  # which keeps their code alive
+        self.call: Callable[[int, tuple[Any, ...]], Any] = (
+            (lambda address, arguments: self._functions[address](*arguments))
+            if numba.config.DISABLE_JIT
+            else _caller(self._signature)
+        )
+
+    def address(self, function: Callable[..., Any]) -> int:
+        """Compile a kernel for this signature, or else a plain function, which may make arrays and has its indices
+        checked."""
+        if function not in self._addresses:
+            address, compiled = (id(function), function) if numba.config.DISABLE_JIT else self._load(function)
+            self._addresses[function], self._functions[address] = address, compiled
+        return self._addresses[function]
+
+    def _load(self, function: Any) -> tuple[int, Any]:
+        plain = getattr(function, "py_func", function)
+        name = getattr(plain, "__name__", repr(plain))
+        try:
+            compiled: Any = _compile(plain, boundscheck=True) if plain is function else _compile(plain, _nrt=False)
+            compiled.compile(self._signature)
+        except (NumbaError, TypeError) as error:
+            raise InputError(
+                f"Cannot compile {name}, in {plain.__module__}. It must be a function that Numba can compile, and so "
+                f"must those that it calls: mark them with @kernel.\n{_reason(error)}"
+            ) from error
+        result = compiled.overloads[self._signature.args]
+        return result.library.get_pointer_to_function(result.fndesc.llvm_func_name), compiled
 
 
-@cache
-def _imports(module: str) -> set[str]:
-    """Every name that could be an imported module, in `from touchline.a import b`: both `a` and `a.b`."""
-    found = set()
-    for package, names in _IMPORT.findall(_source(module)):
-        found.add(package.decode())
-        found.update(f"{package.decode()}.{name.decode()}" for name in re.findall(rb"\b[a-z_]+\b", names))
-    return found
+def _reason(error: Exception) -> str:
+    """Numba's message, without its own phases or the fields of our records."""
+    lines = [line for line in str(error).splitlines() if line.strip() and not line.startswith(("Failed in", "During:"))]
+    return "\n".join(line.split("Record(")[0][:200] for line in lines[:8])
 
 
-@cache
-def _source(module: str) -> bytes:
-    base = _ROOT.joinpath(*module.split("."))
-    return b"".join(path.read_bytes() for path in (base.with_suffix(".py"), base / "__init__.py") if path.is_file())
+def _caller(signature: Any) -> Any:
+    @intrinsic
+    def call(typing: Any, address: Any, given: Any) -> Any:
+        def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+            casts = zip(cgutils.unpack_tuple(builder, values[1]), given, signature.args, strict=True)
+            arguments = [
+                value if _is_row_of(have, want) else context.cast(builder, value, have, want)
+                for value, have, want in casts
+            ]
+            convention, result = context.call_conv, signature.return_type
+            callee = builder.inttoptr(values[0], convention.get_function_type(result, signature.args).as_pointer())
+            callee.args = [ir_type(None) for ir_type in callee.type.pointee.args]  # as the convention expects
+            status, value = convention.call_function(builder, callee, result, signature.args, arguments)
+            with cgutils.if_unlikely(builder, status.is_error):
+                convention.return_status_propagate(builder, status)
+            return value
+
+        return signature.return_type(types.int64, given), generate
+
+    return call
+
+
+def _is_row_of(have: Any, want: Any) -> bool:
+    """Whether an array, such as one inside a record, can be passed as it is. Numba would refuse to cast it."""
+    return isinstance(have, types.Array) and (have.dtype, have.ndim, have.layout) == (want.dtype, 1, "C")
+
+
+def _view_at(address: int, length: int) -> NDArray[np.float64]:
+    return np.ctypeslib.as_array((ctypes.c_double * length).from_address(int(address)))
+
+
+@intrinsic
+def _array_at(typing: Any, address: Any, length: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        array, size = context.make_array(FLOATS)(context, builder), context.get_constant(types.intp, 8)
+        data = builder.inttoptr(values[0], array.data.type)
+        context.populate_array(array, data=data, shape=[values[1]], strides=[size], itemsize=size, meminfo=None)
+        return array._getvalue()
+
+    return FLOATS(types.int64, types.intp), generate
+
+
+# In a kernel, the array at an address, which lets a record refer to one. Whoever stored the address keeps it alive.
+floats_at: Callable[[int, int], NDArray[np.float64]] = _view_at if numba.config.DISABLE_JIT else _array_at

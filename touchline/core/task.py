@@ -2,6 +2,48 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
+
+
+class Term(str):
+    """A name that knows its structure: `Term("pass", "a1")` equals "pass(a1)", and an object is a term too."""
+
+    predicate: str
+    objects: tuple["Term", ...]
+
+    def __new__(cls, predicate: str, *objects: str) -> "Term":
+        term = super().__new__(cls, f"{predicate}({', '.join(objects)})" if objects else predicate)
+        term.predicate, term.objects = str(predicate), tuple(map(cls.of, objects))
+        return term
+
+    def __getnewargs__(self) -> tuple[str, ...]:  # type: ignore[override]
+        return self.predicate, *self.objects
+
+    @classmethod
+    def of(cls, name: str) -> "Term":
+        """The term that a name spells. A name that is not of the form `f(a, g(b))` is a constant."""
+        if isinstance(name, Term):
+            return name
+        predicate, _, rest = name.partition("(")
+        objects, depth = [""], 0
+        for letter in rest[:-1]:
+            depth += (letter == "(") - (letter == ")")
+            if letter == "," and not depth:
+                objects.append("")
+            else:
+                objects[-1] += letter
+        term = cls(predicate, *map(str.strip, objects)) if rest else cls(name)
+        return term if term == name else cls(name)
+
+    def constants(self) -> tuple["Term", ...]:
+        """The innermost objects, from left to right. A bare name is its own."""
+        return tuple(constant for term in self.objects for constant in term.constants()) if self.objects else (self,)
+
+    def substitute(self, binding: Mapping[str, str]) -> "Term":
+        """This term with others in place of some of its parts. The outermost match is replaced."""
+        if self in binding:
+            return Term.of(binding[self])
+        return Term(self.predicate, *(term.substitute(binding) for term in self.objects))
 
 
 @dataclass(frozen=True)
@@ -15,6 +57,10 @@ class Feature:
     low: float
     high: float
     predicate: str = ""
+
+    @cached_property
+    def term(self) -> Term:
+        return Term.of(self.name)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from touchline.core.errors import InputError
 from touchline.core.game import Agent, Outcome
 from touchline.experiments.arenas import ArenaOptions, open_arena
 from touchline.experiments.domains import load_domain
-from touchline.experiments.policies import load_policy
+from touchline.experiments.run.policies import load_policy
 from touchline.experiments.training import train
 from touchline.learning.model import Model
 from touchline.learning.rules import Advice

@@ -9,8 +9,8 @@ from gymnasium.utils.env_checker import check_env
 
 from touchline.core.errors import InputError, TouchlineError
 from touchline.core.game import Outcome
-from touchline.experiments import live_servers
-from touchline.experiments.embedded_arena import EmbeddedArena
+from touchline.experiments.arenas.embedded import EmbeddedArena
+from touchline.experiments.arenas.live import servers as live_servers
 from touchline.experiments.gym.staging import read_staging
 from touchline.experiments.gym.vector import SoccerVectorEnv
 

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from touchline.core.errors import InputError, TouchlineError
-from touchline.experiments.plan import carry_out
 from touchline.experiments.study import jobs, runner
 from touchline.experiments.study.design import design_study
 from touchline.experiments.study.folder import StudyFolder
 from touchline.experiments.study.results import read_results
+from touchline.experiments.training.plan import carry_out
 
 ADD_ARM = ("reuse = {", "greedy = { settings = { epsilon = 0.0 } }\nreuse = {")
 EDIT_ARM = ("demonstration = 4", "demonstration = 8")

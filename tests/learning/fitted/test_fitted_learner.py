@@ -3,9 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from touchline.core.game import Game, Outcome, PackedPolicy
+from touchline.core.game import Game, Outcome
+from touchline.core.policy import CompiledPolicy
 from touchline.core.task import Feature, Task
-from touchline.experiments.plan import Plan, carry_out
+from touchline.experiments.training.plan import Plan, carry_out
 from touchline.learning.advice import parse_advice
 from touchline.learning.fitted import FittedLearner, FittedSettings
 from touchline.learning.model import Model
@@ -82,7 +83,7 @@ def test_memory_is_bounded_and_a_restored_learner_goes_on_alike():
     assert len(first.to_arrays()["memory.action"]) == 120
     second.restore(first.to_arrays())
     for _ in range(3):
-        assert np.array_equal(first.policy().data, second.policy().data)
+        assert np.array_equal(first.policy().weights, second.policy().weights)
         for learner in (first, second):
             learner.learn(play(learner, 25))
 
@@ -99,7 +100,7 @@ def test_advice_is_obeyed_at_once_however_small_its_margin_and_then_gives_way():
 
 def test_a_start_is_played_compiled_while_waiting():
     learner = trained(3, parts=Parts(start=truth(), waiting=True))
-    assert isinstance(learner.policy(), PackedPolicy)
+    assert isinstance(learner.policy(), CompiledPolicy)
     assert learner.model.q_values(STATES) == pytest.approx(truth().q_values(STATES), abs=1e-4)
 
 

@@ -44,8 +44,8 @@ def test_the_heaviest_knots_are_a_curves_extremes_without_its_level_ends():
 
 
 def test_softmax_play_takes_each_action_with_its_odds():
-    data, streams = replace(BLANK, offsets=2 * np.log([1, 6, 3])).softmax(2).data, np.zeros(1, np.uint64)
-    actions, explored = np.array([choose(data, STATES[0], streams) for _ in range(5000)]).T
+    data, streams = replace(BLANK, offsets=2 * np.log([1, 6, 3])).softmax(2).weights, np.zeros(1, np.uint64)
+    actions, explored = np.array([choose(data, STATES[0], np.zeros(99), streams) for _ in range(5000)]).T
     assert np.bincount(actions) / 5000 == pytest.approx([0.1, 0.6, 0.3], abs=0.02)
     assert (explored == (actions != 1)).all()
 

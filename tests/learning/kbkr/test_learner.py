@@ -39,10 +39,10 @@ def game(features, actions, rewards, explored=False, ending=Outcome.TIME_UP):
 
 def train(learner, batches, chance=1.0):
     for _ in range(batches):
-        rng, data, games = np.random.default_rng(learner.games), learner.policy().data, []
+        rng, data, games = np.random.default_rng(learner.games), learner.policy().weights, []
         stream = np.array([learner.games], np.uint64)
         for state in rng.random((25, 2)) * [10, 1]:
-            action, explored = choose(data, state, stream)
+            action, explored = choose(data, state, np.zeros(99), stream)
             games.append(
                 game([state], [action], [float(action == (state[0] >= 5) and rng.random() < chance)], explored)
             )
@@ -113,8 +113,8 @@ def test_each_feature_has_32_tiles_and_the_packed_policy_scores_as_the_matrix_do
 
 def test_an_untrained_model_tries_every_action_and_epsilon_is_the_share_that_explores():
     stream, state = np.zeros(1, np.uint64), np.array([1.0, 0.0])
-    data = Model.untrained(Advice(TASK)).policy(0.2).data
-    actions, explored = np.array([choose(data, state, stream) for _ in range(3000)]).T
+    data = Model.untrained(Advice(TASK)).policy(0.2).weights
+    actions, explored = np.array([choose(data, state, np.zeros(99), stream) for _ in range(3000)]).T
     assert np.bincount(actions) / 3000 == pytest.approx([1 / 3] * 3, abs=0.04)
     assert explored.mean() == pytest.approx(0.2, abs=0.03)
 

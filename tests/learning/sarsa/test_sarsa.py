@@ -6,10 +6,10 @@ import pytest
 from touchline.core.errors import InputError
 from touchline.core.game import Game, Outcome
 from touchline.core.task import Feature, Task
-from touchline.experiments.embedded_arena import EmbeddedArena
-from touchline.experiments.plan import Plan, carry_out
-from touchline.experiments.policies import load_policy
+from touchline.experiments.arenas.embedded import EmbeddedArena
+from touchline.experiments.run.policies import load_policy
 from touchline.experiments.training import train
+from touchline.experiments.training.plan import Plan, carry_out
 from touchline.learning.advice import parse_advice
 from touchline.learning.functions import QFunction, load_function
 from touchline.learning.parts import Examples, Parts, Preferences

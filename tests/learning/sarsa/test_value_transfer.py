@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from touchline.core.errors import InputError
-from touchline.experiments.plan import Plan, carry_out
+from touchline.experiments.training.plan import Plan, carry_out
 from touchline.learning.coach import Coach
 from touchline.learning.learners import LEARNERS, choose_settings
 from touchline.learning.transfer import make_method

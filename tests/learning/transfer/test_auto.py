@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from touchline.experiments.plan import Plan, carry_out
+from touchline.experiments.training.plan import Plan, carry_out
 from touchline.learning.functions import load_function
 from touchline.learning.learners import choose_settings
 from touchline.learning.transfer import make_method

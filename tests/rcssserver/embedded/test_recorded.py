@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from touchline.core import records as rec
-from touchline.protocol.read_requests import read_commands
+from touchline.protocol.messages.read_requests import read_commands
 from touchline.rcssserver.embedded import world
 from touchline.rcssserver.embedded.broadcast import Broadcast
 from touchline.soccer.params import make_params

@@ -6,8 +6,8 @@ import math
 import numpy as np
 import pytest
 
-from touchline.agents.belief import ME, OPPONENTS
-from touchline.agents.mind import MIND, describe, seat_mind
+from touchline.agents.perception.belief import ME, OPPONENTS
+from touchline.agents.roles.mind import MIND, describe, seat_mind
 from touchline.core.records import LEFT, new_record
 from touchline.soccer.params import make_params
 from touchline.soccer.tasks import load_task

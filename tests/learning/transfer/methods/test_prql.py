@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from touchline.experiments.plan import Plan, carry_out
+from touchline.experiments.training.plan import Plan, carry_out
 from touchline.learning.transfer.methods.prql import is_novel
 
 ROOM = "gym:Rooms-v0?rooms=1,size=6,spot=35,max_episode_steps=30,start=far,step_reward=0,goal_reward=1"

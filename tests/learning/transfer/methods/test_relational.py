@@ -5,7 +5,7 @@ import pytest
 
 from touchline.core.errors import InputError
 from touchline.core.game import Game, Outcome
-from touchline.experiments.plan import Plan, carry_out
+from touchline.experiments.training.plan import Plan, carry_out
 from touchline.learning.advice import read_advice
 from touchline.learning.coach import Coach
 from touchline.learning.learners import LEARNERS, choose_settings

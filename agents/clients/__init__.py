@@ -1,0 +1,1 @@
+"""The UDP clients of players and of the trainer."""

@@ -1,0 +1,1 @@
+"""When each kind of player decides, and what it does between decisions."""

@@ -1,0 +1,1 @@
+"""What a player can do: run, kick, look and talk."""

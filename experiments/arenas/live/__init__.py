@@ -1,0 +1,1 @@
+"""Play over UDP, on servers that we start or that someone else did."""

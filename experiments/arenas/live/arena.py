@@ -1,0 +1,234 @@
+"""The arena whose players are UDP clients, on one server or several."""
+
+import asyncio
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NoReturn, Self
+
+from touchline.agents.clients.squad import NoServer, ServerLost, Squad
+from touchline.core.errors import InputError, TouchlineError
+from touchline.core.game import Game
+from touchline.core.policy import AnyPolicy
+from touchline.experiments.arenas.live.joining import Notify, compile_live, join, start_match, survey
+from touchline.experiments.arenas.match import Match
+from touchline.rcssserver.server import Server
+from touchline.soccer.tasks import Setup
+
+if TYPE_CHECKING:
+    from touchline.experiments.arenas.live.recording import Recording
+
+# Between batches a synch server gets its (done) this late: well inside the 1.25 s that it waits, but it cannot race.
+_IDLE_PAUSE = 0.25
+# The loop lets go of Python's lock at each of its fifty or so system calls a cycle. At the default of 5 ms for each
+# wait to get it back from a busy learner, it would fall behind a real-time server.
+_SWITCH_INTERVAL = 0.0002
+# So many servers in a row may die, with no game finished between them.
+_LIVES = 3
+
+
+class GameDropped(Exception):
+    """A policy raises this to give up its game. `play_once` then raises it, and the arena goes on."""
+
+
+@dataclass
+class _Batch:
+    policy: AnyPolicy
+    seeds: Sequence[int]
+    unplayed: deque[int]  # indices into `seeds`
+    before_thinking: Callable[[Match], None] | None = None  # only `play_once` gives one
+    games: dict[int, Game] = field(default_factory=dict)
+    finished: Future[None] = field(default_factory=Future)
+
+
+class LiveArena:
+    """An `Arena`, and a context manager. Its event loop has a thread to itself, and answers the servers until closed.
+
+    Each of `starters` gives a server. If the servers are `ours`, one that dies is replaced by calling its starter
+    again. `seeded` servers take the trainer's `(seed N)`. `joined` is given each server's parameters. `record`
+    may give each server a recording for its decisions.
+    """
+
+    def __init__(
+        self,
+        setup: Setup,
+        starters: Sequence[Callable[[], Server]],
+        notify: Notify,
+        *,
+        ours: bool = True,
+        seeded: bool = False,
+        joined: Callable[[dict[str, float | str]], None] = lambda params: None,
+        record: Callable[[], "Recording | None"] = lambda: None,
+    ) -> None:
+        self.missed_cycles = 0
+        self._setup, self._starters, self._notify = setup, starters, notify
+        self._ours, self._seeded, self._joined, self._record = ours, seeded, joined, record
+        self._batch = _Batch("random", (), deque())
+        self._deaths = [0] * len(starters)
+        self._unready = set(range(len(starters)))
+        self._ready: Future[None] = Future()
+        self._ended: Future[None] = Future()
+        self._work, self._closing = asyncio.Event(), asyncio.Event()
+
+    def __enter__(self) -> Self:
+        compile_live(self._setup)
+        self._switch_interval = sys.getswitchinterval()
+        sys.setswitchinterval(_SWITCH_INTERVAL)
+        self._loop = asyncio.SelectorEventLoop()
+        self._thread = threading.Thread(target=self._run, name="live arena", daemon=True)
+        self._thread.start()
+        try:
+            self._wait_for(self._ready)
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._call(self._closing.set)
+        self._thread.join()
+        sys.setswitchinterval(self._switch_interval)
+
+    def play(self, policy: AnyPolicy, seeds: Sequence[int]) -> list[Game]:
+        """Play a game for each seed, on whichever server is free, and return them in the order of the seeds."""
+        if len(seeds) == 0:
+            return []
+        return self._play(_Batch(policy, seeds, deque(range(len(seeds)))))
+
+    def play_once(self, policy: AnyPolicy, seed: int, before_thinking: Callable[[Match], None]) -> Game:
+        """Play one game, showing the match to `before_thinking` in each cycle. If its server is lost, it is too."""
+        return self._play(_Batch(policy, [seed], deque([0]), before_thinking))[0]
+
+    def _play(self, batch: _Batch) -> list[Game]:
+        self._batch = batch
+        self._call(self._work.set)
+        self._wait_for(batch.finished)
+        return [batch.games[index] for index in range(len(batch.seeds))]
+
+    def _call(self, function: Callable[[], None]) -> None:
+        with suppress(RuntimeError):  # the loop has closed, and `_ended` says why
+            self._loop.call_soon_threadsafe(function)
+
+    def _wait_for(self, future: Future[None]) -> None:
+        wait([future, self._ended], return_when=FIRST_COMPLETED)
+        if not future.done():
+            self._ended.result()
+            raise TouchlineError("The arena has been closed.")
+        future.result()
+
+    # All below runs in the loop's thread.
+
+    def _run(self) -> None:
+        try:
+            with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+                runner.run(self._serve())
+        except BaseException as error:
+            self._ended.set_exception(error)
+        else:
+            self._ended.set_result(None)
+
+    async def _serve(self) -> None:
+        tasks = [asyncio.create_task(self._keep_server(place)) for place in range(len(self._starters))]
+        tasks.append(asyncio.create_task(self._closing.wait()))  # type: ignore[arg-type]
+        ended, others = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        for task in others:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        ended.pop().result()
+
+    async def _keep_server(self, place: int) -> NoReturn:
+        while True:
+            try:
+                await self._use_server(place)
+            except ServerLost as loss:
+                self._deaths[place] += 1
+                if isinstance(loss, NoServer) and not self._ours:
+                    raise
+                if not self._ours:
+                    raise ServerLost(f"{loss} Start it again, and repeat the command.") from None
+                if self._deaths[place] == _LIVES:
+                    raise TouchlineError(
+                        f"{_LIVES} servers in a row died with no game between. The last: {loss}"
+                    ) from None
+                self._notify(f"{loss}\nStarting another server. A game that was cut short is played again.")
+
+    async def _use_server(self, place: int) -> NoReturn:
+        recording = self._record()
+        starting = asyncio.ensure_future(asyncio.to_thread(self._starters[place]))
+        try:
+            server = await asyncio.shield(starting)
+        except asyncio.CancelledError:
+            (await starting).close()
+            raise
+        async with Squad(server, seeded=self._seeded) as squad:
+            try:
+                await self._play_on(squad, place, recording)
+            except TouchlineError:
+                if failure := server.failure():  # whatever went wrong, such as asking it for a socket, this is why
+                    raise ServerLost(failure) from None
+                raise
+            finally:
+                # Before the clients leave: with nobody to wait for, a synch server would race and pad its logs.
+                await asyncio.to_thread(server.close)
+                if recording:
+                    await asyncio.to_thread(recording.save)
+
+    async def _play_on(self, squad: Squad, place: int, recording: "Recording | None") -> NoReturn:
+        seats = self._setup.seats()
+        lineup = None if self._ours else await survey(squad)
+        await join(squad, self._setup, self._setup.roles, refereed=True, lineup=lineup)
+        self._joined(squad.params)
+        match = await start_match(squad, self._setup, self._setup.roles, _refuse_strangers)
+        self._unready.discard(place)
+        if not self._unready and not self._ready.done():
+            self._ready.set_result(None)
+        headcount = match.scenes["count"]
+        batch, index = self._batch, None
+        try:
+            while True:
+                missed = await squad.sense()
+                self.missed_cycles += missed
+                if headcount[0] != len(seats):
+                    raise TouchlineError(
+                        f"The pitch now has {headcount[0]} players instead of {len(seats)}: one was dropped, or "
+                        "somebody else has joined. Use a server that nobody else does."
+                    )
+                if index is None:
+                    if squad.synch and not self._batch.unplayed:
+                        self._work.clear()
+                        with suppress(TimeoutError):
+                            async with asyncio.timeout(_IDLE_PAUSE):
+                                await self._work.wait()
+                    if (batch := self._batch).unplayed:
+                        index = batch.unplayed.popleft()
+                        match.begin(batch.policy, [batch.seeds[index]])
+                if batch.before_thinking and index is not None:
+                    batch.before_thinking(match)
+                try:
+                    game = match.think()
+                except GameDropped as dropped:
+                    match.begin("random", ())
+                    game, index = match.think(), None
+                    batch.finished.set_exception(dropped)
+                if recording:
+                    recording.note(match, batch.policy, game)
+                await squad.act()
+                if game is not None and index is not None:
+                    self._deaths[place] = 0
+                    batch.games[index], index = game, None
+                    if len(batch.games) == len(batch.seeds):
+                        batch.finished.set_result(None)
+        finally:
+            if index is not None and batch.before_thinking:
+                batch.finished.set_exception(ServerLost("The server stopped, or dropped a player, during the game."))
+            elif index is not None:
+                batch.unplayed.appendleft(index)
+                self._work.set()
+
+
+def _refuse_strangers(state: str) -> None:
+    raise InputError(f"This server does not hold just our players: {state}. Use a fresh one, or `touchline team`.")

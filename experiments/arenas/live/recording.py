@@ -1,0 +1,159 @@
+"""Noting each decision of a match with what the player believed, and keeping the notes beside the server's log."""
+
+import mmap
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from touchline.agents.perception.tracking import LOST
+from touchline.agents.roles.mind import LEARNER
+from touchline.core.errors import TouchlineError
+from touchline.core.game import Game
+from touchline.core.policy import AnyPolicy
+from touchline.core.records import LEFT
+from touchline.experiments.arenas.match import Match
+from touchline.experiments.run.storage import writing
+from touchline.learning.advice.printing import format_rule
+from touchline.learning.rules import Advice
+from touchline.replay.decisions import Decisions, decisions_path
+from touchline.soccer.tasks import Setup
+from touchline.soccer.tasks import rules as r
+
+
+class _Noted(NamedTuple):
+    """A finished game. For each decision, `places` has the true ball and then each object as it was believed."""
+
+    game: Game
+    policy: AnyPolicy
+    start: int
+    cycle: NDArray[np.int64]
+    places: NDArray[np.complex128]
+    age: NDArray[np.int64]
+
+
+class Notebook:
+    """Call `note` after each cycle's thinking of a refereed match."""
+
+    def __init__(self, setup: Setup, advice: Advice | None = None) -> None:
+        self._setup, self._advice = setup, advice or Advice(setup.task)
+        rules = setup.rules[0]
+        goalies = [r.GOALIE] * (rules.opponents - rules.outfield)
+        self._points = [*range(r.LEARNER, r.LEARNER + rules.learners), *range(r.OPPONENT, r.OPPONENT + rules.outfield)]
+        self._points += goalies
+        self._objects = ["ball", *setup.task.types["Player"], *["goalie"] * len(goalies)]
+        self._side = LEFT
+        self._games: list[_Noted] = []
+        self._rows: list[tuple[int, NDArray[np.complex128], NDArray[np.int64]]] = []
+        self._between_games = True
+
+    def note(self, match: Match, policy: AnyPolicy, game: Game | None) -> None:
+        """`game` is what the thinking returned."""
+        scene, actors = match.scenes[0], match.actors
+        # The books of the last game stay open until the next one is placed.
+        if self._between_games and len(actors):
+            return
+        self._between_games = False
+        for actor in actors[len(self._rows) :]:
+            minds = match.minds
+            mind = minds[np.argmax((minds["role"] == LEARNER) & (minds["belief"]["unum"] == actor))]
+            ball, tracks = mind.belief.ball, mind.belief.tracks
+            points = mind.situation.points[self._points]
+            is_track = (points[:, None] == tracks["pos"]) & tracks["ever_seen"]
+            seen = is_track.any(axis=1)
+            places = np.r_[scene.ball_pos, ball.pos, np.where(seen, points, complex(np.nan, np.nan))]
+            ages = np.r_[ball.age, np.where(seen, tracks["age"][is_track.argmax(axis=1)], LOST)]
+            self._rows.append((scene.time, places, ages))
+        if game is not None:
+            cycle, places, ages = (np.array([row[i] for row in self._rows]) for i in range(3))
+            self._games.append(_Noted(game, policy, scene.time - game.cycles, cycle, places, ages))
+            self._side, self._rows, self._between_games = match.learning_side, [], True
+
+    def decisions(self) -> Decisions:
+        """All of the games that have ended."""
+        task, noted = self._setup.task, self._games
+        games, objects = [n.game for n in noted], len(self._objects)
+
+        def rows(arrays: list[NDArray[Any]], kind: type, *shape: int) -> NDArray[Any]:
+            return np.concatenate([np.zeros((0, *shape), kind), *(array for array in arrays if len(array))])
+
+        features = rows([game.features for game in games], float, len(task.features))
+        q_values = rows([_q_values(n.policy, n.game, len(task.actions)) for n in noted], float, len(task.actions))
+        places = rows([n.places for n in noted], complex, 1 + objects)
+        places = np.stack([places.real, places.imag], axis=-1)
+        held = self._advice.holds(features)
+        return Decisions(
+            task=task.name,
+            field=self._setup.field,
+            side=self._side,
+            feature_names=np.array([feature.name for feature in task.features]),
+            action_names=np.array(task.actions),
+            object_names=np.array(self._objects),
+            rule_labels=np.array([rule.label for rule in self._advice.rules], str),
+            rule_texts=np.array([format_rule(rule, task) for rule in self._advice.rules], str),
+            game_seed=np.array([game.seed for game in games], np.int64),
+            game_start=np.array([n.start for n in noted], np.int64),
+            game_cycles=np.array([game.cycles for game in games], np.int64),
+            game_ending=np.array([game.ending for game in games], np.int64),
+            game_score=np.array([game.score for game in games], float),
+            cycle=rows([n.cycle for n in noted], np.int64),
+            actor=rows([game.actor for game in games], np.int64),
+            action=rows([game.action for game in games], np.int64),
+            explored=rows([game.explored for game in games], bool),
+            outcome=rows([game.outcome for game in games], np.int64),
+            features=features,
+            ball=places[:, 0],
+            believed=places[:, 1:],
+            age=rows([n.age for n in noted], np.int64, objects),
+            q_values=q_values,
+            rule_held=held,
+            rule_obeyed=held & self._advice.obeyed(q_values),
+        )
+
+
+class Recording(Notebook):
+    """The notebook of one server that writes its logs into `folder`. Make it before the server starts."""
+
+    def __init__(self, setup: Setup, advice: Advice | None, folder: Path, notify: Callable[[str], None]) -> None:
+        super().__init__(setup, advice)
+        self._folder, self._notify = folder, notify
+        self._earlier = set(folder.glob("*.rcg"))
+
+    def save(self) -> None:
+        """Once the server has stopped, write the decisions under the name that its log has been given."""
+        decisions = self.decisions()
+        if not len(decisions.cycle):
+            return
+        try:
+            path = self._claim(decisions)
+        except OSError as error:
+            raise TouchlineError(f"Cannot write the decisions in {self._folder}: {error.strerror}.") from error
+        with writing(path) as file:
+            decisions.write(file)
+
+    def _claim(self, decisions: Decisions) -> Path:
+        # A server names its log as it stops, and others may be writing here too. Ours has the ball where we saw it.
+        for log in sorted(set(self._folder.glob("*.rcg")) - self._earlier):
+            with suppress(FileExistsError, FileNotFoundError, ValueError):
+                if all(np.allclose(_ball(log, decisions.cycle[i]), decisions.ball[i], atol=1e-3) for i in (0, -1)):
+                    decisions_path(log).touch(exist_ok=False)
+                    return decisions_path(log)
+        with tempfile.NamedTemporaryFile(prefix="decisions-", suffix=".npz", dir=self._folder, delete=False) as file:
+            self._notify(f"The server left no whole log, so its players' decisions are kept alone, in {file.name}.")
+            return Path(file.name)
+
+
+def _ball(log: Path, cycle: int) -> list[float]:
+    """Look up one frame, in a log that may be too long to read. Raises ValueError if it is not there."""
+    with log.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
+        text.seek(text.find(b"(show %d ((b) " % cycle))
+        return [float(number) for number in text.readline().split()[3:5]]
+
+
+def _q_values(policy: AnyPolicy, game: Game, actions: int) -> NDArray[np.float64]:
+    values = getattr(policy, "values", None)
+    return values(game.features) if values and len(game.action) else np.full((len(game.action), actions), np.nan)

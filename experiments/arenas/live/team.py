@@ -1,0 +1,142 @@
+"""Part of a game on a server that others play on too: one role's players, the referee, or both."""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from touchline.agents.clients.sockets import Onlooker, run_loop
+from touchline.agents.clients.squad import Squad
+from touchline.core.errors import InputError
+from touchline.core.game import Game
+from touchline.core.policy import AnyPolicy
+from touchline.core.records import LEFT, START
+from touchline.experiments.arenas.live.joining import Notify, compile_live, join, start_match, survey
+from touchline.experiments.arenas.match import Match
+from touchline.experiments.arenas.seeds import Purpose, game_seeds
+from touchline.protocol.messages.replies import Lineup
+from touchline.rcssserver.server import Server
+from touchline.soccer.tasks import Setup
+
+
+@dataclass
+class Tally:
+    """What has been played so far. It stays true however the playing ends."""
+
+    games: int = 0
+    cycles: int = 0
+    missed_cycles: int = 0
+
+
+@dataclass
+class Team:
+    """A role's players, with the trainer if `refereed`. With no role it is the trainer alone.
+
+    Only a trainer knows a game's score, so only then is `report` given each game.
+    """
+
+    setup: Setup
+    role: str | None
+    notify: Notify
+    policy: AnyPolicy = "hand-coded"
+    name: str | None = None  # the team's, if not the task's own
+    refereed: bool = False
+    seed: int = 0
+    seeded: bool = False  # the server takes the trainer's (seed N)
+    report: Callable[[Game], None] = lambda game: None
+    tally: Tally = field(default_factory=Tally)
+
+    def play(self, server: Server, games: int | None = None) -> None:
+        """Join the server and play so many games, or else for as long as it runs. Raises ServerLost when it goes."""
+        compile_live(self.setup)
+        with run_loop() as runner:
+            runner.run(self._play(server, games))
+
+    async def _play(self, server: Server, games: int | None) -> None:
+        roles = [self.role] if self.role else []
+        seeds = itertools.count(game_seeds(Purpose.TESTING, self.seed, 1).start)
+        async with Squad(server, seeded=self.seeded) as squad:
+            lineup = await self._await_turn(squad, self.role) if self.role else None
+            await join(squad, self.setup, roles, refereed=self.refereed, lineup=lineup, name=self.name)
+            if players := squad.players:
+                side = "left" if players[0].side == LEFT else "right"
+                self.notify(f"Joined on the {side}. Shirts: {', '.join(str(player.unum) for player in players)}.")
+            while self.tally.games != games:
+                match = await start_match(squad, self.setup, roles, lambda state: self.notify(f"Waiting: {state}."))
+                match.begin(self.policy, seeds)
+                await (self._referee if self.refereed else self._follow)(squad, match, games)
+
+    async def _await_turn(self, squad: Squad, role: str) -> Lineup:
+        """Let those join first who must, so that sides and shirts do not depend on which program started sooner."""
+        lineup = await survey(squad)
+        team = self.name or self.setup.seats(role)[0].team
+        # The server's KeepAway referee takes the left team for the keepers, and the first to join is the left.
+        left_keeps = squad.params.get("keepaway")
+        if left_keeps and role == "keepers" and lineup.teams[LEFT] not in ("", team):
+            raise InputError(
+                f"This server's referee takes the left team for the keepers, and {lineup.teams[LEFT]} already plays "
+                "there. Restart the server and start the keepers first, or give that --name."
+            )
+
+        def is_turn(lineup: Lineup) -> bool:
+            if role == "goalie":
+                return len(lineup.worn_by(team)) >= len(self.setup.seats("defenders"))
+            return not (left_keeps and role == "takers") or bool(lineup.teams[LEFT])
+
+        if is_turn(lineup):
+            return lineup
+        self.notify(f"Waiting for {f'the defenders of team {team}' if role == 'goalie' else 'the keepers'} to join.")
+        return await survey(squad, is_turn)
+
+    async def _referee(self, squad: Squad, match: Match, games: int | None) -> None:
+        """Play until there have been enough games, or somebody comes or goes."""
+        headcount, needed = match.scenes["count"], len(self.setup.seats())
+        while self.tally.games != games:
+            self.tally.missed_cycles += await squad.sense()
+            if headcount[0] != needed:
+                self.notify("A player has come or gone, so this game is dropped.")
+                return
+            game = match.think()
+            await squad.act()
+            self.tally.cycles += 1
+            if game is not None:
+                self.tally.games += 1
+                self.report(game)
+        # The players hear of the last game's end in the next cycle, and the server may close as soon as we leave.
+        self.tally.missed_cycles += await squad.sense()
+
+    async def _follow(self, squad: Squad, match: Match, games: int | None) -> None:
+        """Play as somebody else's referee says. A game that we saw start counts once the next call comes."""
+        calls, playing = match.percepts["call"], False
+        while self.tally.games != games:
+            self.tally.missed_cycles += await squad.sense()
+            if calls[0]:
+                self.tally.games += playing
+                playing = bool(calls[0] == START)
+            match.think()
+            await squad.act()
+            self.tally.cycles += 1
+
+
+def read_server_params(server: Server) -> dict[str, float | str]:
+    """A running server's `server_param`, fetched without joining the game."""
+
+    async def look() -> dict[str, float | str]:
+        async with Squad(server) as squad:
+            return (await squad.add(Onlooker())).params
+
+    with run_loop() as runner:
+        return runner.run(look())
+
+
+def referee(
+    setup: Setup,
+    server: Server,
+    *,
+    seed: int,
+    games: int | None,
+    notify: Notify,
+    report: Callable[[Game], None],
+    seeded: bool = False,
+) -> None:
+    """Referee a task for two teams from elsewhere, waiting whenever one is incomplete. Raises ServerLost."""
+    Team(setup, None, notify, refereed=True, seed=seed, seeded=seeded, report=report).play(server, games)

@@ -1,0 +1,123 @@
+"""A run's report: one page that needs no other file and no network."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from markupsafe import Markup
+from numpy.typing import NDArray
+
+from touchline.experiments.report.plots import BLUE, GREY, count_games, drawing, to_svg
+from touchline.experiments.report.showcase import before_and_after
+from touchline.experiments.run import ADVICE, FINAL_GAMES, MODEL, REPORT, Level, Manifest, Run
+from touchline.experiments.run.storage import reading, write_text
+from touchline.replay import page as viewer
+
+Floats = NDArray[np.float64]
+
+_HEAVIEST = 6
+# The most points on the curve, and the most stretches into which a rule's history is cut.
+_POINTS = 400
+_STRETCHES = 24
+# The fewest games that a point on the curve is the mean of.
+_FEWEST = 25
+_LEVEL_COLOURS = {"random": GREY, "hand-coded": "#b4530a", "hold": "#7a4fa3"}
+
+
+@dataclass(frozen=True)
+class _Stretch:
+    """Some consecutive games, the states in them where a rule held, and those of these where it was followed."""
+
+    first_game: int
+    last_game: int
+    held: int
+    followed: int
+
+
+def write_report(run: Run) -> None:
+    """Write report.html from what the run's folder holds, however few games that is."""
+    columns = run.columns("score", "ending", "decisions", "rule_held", "rule_followed")
+    scores = np.concatenate([np.zeros(0), *columns["score"]])
+    endings = [viewer.ENDINGS[ending] for batch in columns["ending"] for ending in batch.tolist()]
+    levels = run.levels()
+    advice = None
+    if run.manifest.settings.advice_sha256:
+        with reading(run.folder / ADVICE, "Repeat the run's train command, which writes it again."):
+            advice = (run.folder / ADVICE).read_text(encoding="utf-8")
+    has_model = (run.folder / MODEL).exists()
+    template = viewer.environment("touchline.experiments").get_template("report.html")
+    page = template.render(
+        name=run.folder.resolve().name,
+        manifest=run.manifest,
+        summary=run.summary(),
+        final_games=min(len(scores), FINAL_GAMES),
+        levels=levels,
+        windows=(_FEWEST, FINAL_GAMES),
+        curve=_draw_curve(scores, levels, run.manifest.score_name) if len(scores) else None,
+        endings=Counter(endings[-FINAL_GAMES:]).most_common(),
+        heaviest=run.model().heaviest(_HEAVIEST) if has_model else {},
+        decisions=sum(int(batch.sum()) for batch in columns["decisions"]),
+        rules=list(zip(run.manifest.rules, _following(columns), strict=True)) if len(scores) else [],
+        advice=advice,
+        notes=run.notes(),
+        showings=before_and_after(run) if has_model and len(scores) else [],
+        tables=_settings(run.manifest),
+        style=viewer.style(),
+        script=viewer.script(),
+    )
+    write_text(run.folder / REPORT, page)
+
+
+def smooth(scores: Floats, games: NDArray[np.int64]) -> tuple[Floats, Floats]:
+    """The recent mean score after each of these numbers of games, and its standard error.
+
+    Recent is the last third, within limits: a fixed window either hides the start or leaves the end ragged.
+    """
+    window = np.clip(games // 3, _FEWEST, FINAL_GAMES).clip(max=games)
+    totals = np.cumsum([np.r_[0, scores], np.r_[0, scores**2]], axis=1)
+    mean, mean_square = (totals[:, games] - totals[:, games - window]) / window
+    return mean, np.sqrt(np.maximum(mean_square - mean**2, 0) / np.maximum(window - 1, 1))
+
+
+def _settings(manifest: Manifest) -> dict[str, dict[str, Any]]:
+    """The settings that a reader can use, under their headings: no digests, and none that was left unset."""
+    settings = manifest.settings
+    shown = {"task", "task_version", "seed", "transfer"}
+    if settings.field:
+        shown |= {"field", "vision", "server", "image"}
+    tables = {
+        "Run": settings.model_dump(include=shown) | settings.transfer_options,
+        f"Learner: {settings.learner_name}": settings.learner,
+        "Versions": manifest.versions,
+    }
+    return {title: {key: value for key, value in rows.items() if value is not None} for title, rows in tables.items()}
+
+
+def _following(columns: dict[str, list[NDArray[Any]]]) -> list[list[_Stretch]]:
+    """For each rule, its history in stretches of about equal length."""
+    games = np.cumsum([0, *map(len, columns["score"])]).tolist()
+    batches = len(games) - 1
+    edges = np.linspace(0, batches, min(batches, _STRETCHES) + 1).round().astype(int)
+    held, followed = (np.add.reduceat(columns[name], edges[:-1]).T for name in ("rule_held", "rule_followed"))
+    return [
+        [_Stretch(games[edges[i]] + 1, games[edges[i + 1]], int(h[i]), int(f[i])) for i in range(len(h))]
+        for h, f in zip(held, followed, strict=True)
+    ]
+
+
+def _draw_curve(scores: Floats, levels: dict[str, Level], score_name: str) -> Markup:
+    games = np.unique(np.linspace(min(_FEWEST, len(scores)), len(scores), _POINTS).round().astype(np.int64))
+    mean, error = smooth(scores, games)
+    with drawing(9.6, 4) as figure:
+        axes = figure.add_axes((0.07, 0.13, 0.92, 0.77))
+        axes.fill_between(games, mean - error, mean + error, color=BLUE, alpha=0.15, linewidth=0)
+        axes.plot(games, mean, color=BLUE, linewidth=2, marker="o", markevery=[-1], clip_on=False, label="learner")
+        for name, level in levels.items():
+            axes.axhline(level.score_mean, color=_LEVEL_COLOURS.get(name, GREY), linestyle="--", lw=1.3, label=name)
+        axes.update_datalim([(0, 0)])
+        axes.autoscale_view()
+        axes.set(xlabel="games played", ylabel=score_name)
+        count_games(axes, len(scores))
+        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=len(levels) + 1)
+        return to_svg(figure)

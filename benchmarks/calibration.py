@@ -13,7 +13,7 @@ from touchline.core.policy import AnyPolicy, Policy
 from touchline.core.task import Task
 from touchline.experiments.arenas.embedded import EmbeddedArena
 from touchline.experiments.arenas.evaluation import evaluate
-from touchline.learning.model import Model
+from touchline.learning.functions.linear import Model
 from touchline.soccer.tasks import load_task
 
 PARTS = ("goalLeft", "goalRight", "goalCenter")

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from touchline.learning.model import Model
+from touchline.core.policy import CompiledPolicy
+from touchline.learning.functions.linear import Model
 from touchline.learning.rules import Advice, BooleanFeature
 
 
@@ -43,7 +44,7 @@ def with_indicators(advice: Advice) -> Advice:
     return replace(advice, features=(*advice.features, *indicators))
 
 
-def obedient(model: Model, advice: Advice, margin: float) -> Model:
+def advice_bias(model: Model, advice: Advice, margin: float) -> Model:
     """An untrained model over `with_indicators`, made to follow each rule that holds alone.
 
     It lowers the actions that a rule speaks against. To raise the preferred one would be sparser, but would also set
@@ -57,3 +58,8 @@ def obedient(model: Model, advice: Advice, margin: float) -> Model:
         else:  # by a little more, the more actions it names, so that the more decisive of two rules in conflict wins
             weights[other, column] = -beta * (1 + len(advice.rules[rule].over) / len(weights))
     return replace(model, weights=weights)
+
+
+def advice_policy(advice: Advice) -> CompiledPolicy:
+    """The policy that follows the advice alone, and chooses at random among the actions that it leaves level."""
+    return advice_bias(Model.untrained(with_indicators(advice)), advice, advice.task.value_range).policy()

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from touchline.core.kernel import kernel
-from touchline.learning.acting import CELLS
 from touchline.learning.functions import Floats, QFunction
-from touchline.learning.model import Model
-from touchline.learning.tiles import Tiling
+from touchline.learning.functions.acting import CELLS
+from touchline.learning.functions.linear import Model
+from touchline.learning.functions.tiles import Tiling
 
 Singles = NDArray[np.float32]
 

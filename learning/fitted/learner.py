@@ -13,16 +13,16 @@ from touchline.core.game import Agent, Game
 from touchline.core.policy import CompiledPolicy
 from touchline.core.streams import Streams
 from touchline.core.task import Task
-from touchline.learning.acting import choose
-from touchline.learning.advising import obedient, with_indicators
+from touchline.learning.advising import advice_bias, with_indicators
 from touchline.learning.fitted.curves import Waves, blend, project
 from touchline.learning.fitted.memory import Memory
 from touchline.learning.fitted.ridge import Ridge
 from touchline.learning.fitted.settings import FittedSettings
 from touchline.learning.fitted.sharing import priors
 from touchline.learning.functions import Arrays, Floats, Guide, nest, unnest
+from touchline.learning.functions.acting import choose
+from touchline.learning.functions.linear import Model
 from touchline.learning.learners import NO_ACTION, Learner
-from touchline.learning.model import Model
 from touchline.learning.parts import Parts, Preferences
 from touchline.learning.rules import Advice
 
@@ -54,7 +54,7 @@ class FittedLearner(Learner):
         rules = [replace(rule, beta=max(rule.beta or 0, self._margin)) if rule.over else rule for rule in advice.rules]
         self.advice = with_indicators(advice)
         self._blank = blank = Model.untrained(self.advice, smooth=True)
-        self._advised = obedient(blank, replace(advice, rules=tuple(rules)), self._margin)
+        self._advised = advice_bias(blank, replace(advice, rules=tuple(rules)), self._margin)
         self._priors = priors(blank, settings)
         self._start, self._prior = (project(q, blank) if q else blank for q in (self.parts.start, self.parts.prior))
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from touchline.learning.fitted.curves import widths
 from touchline.learning.fitted.settings import FittedSettings
 from touchline.learning.functions import Floats
-from touchline.learning.model import Model
+from touchline.learning.functions.linear import Model
 
 # The expected sizes of the offsets, in spreads: that of all actions, and that of a kind or of one.
 _SHARED_OFFSET, _OFFSET = 3.0, 0.3

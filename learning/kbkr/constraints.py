@@ -8,8 +8,8 @@ from scipy import sparse
 
 from touchline.learning.advising import with_indicators
 from touchline.learning.functions import Floats
+from touchline.learning.functions.tiles import Tiling
 from touchline.learning.rules import Advice, Condition
-from touchline.learning.tiles import Tiling
 
 
 def regions(advice: Advice, tiling: Tiling) -> list[tuple[sparse.csr_array, Floats]]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from touchline.core.game import Game
 from touchline.core.kernel import kernel
-from touchline.learning.acting import Floats
+from touchline.learning.functions.acting import Floats
 from touchline.learning.learners import NO_ACTION
 
 Ints = NDArray[np.int64]

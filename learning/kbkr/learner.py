@@ -12,15 +12,15 @@ from scipy import sparse
 
 from touchline.core.game import Game
 from touchline.core.task import Task
-from touchline.learning.acting import Floats
-from touchline.learning.advising import obedient, pieces, with_indicators
+from touchline.learning.advising import advice_bias, pieces, with_indicators
 from touchline.learning.functions import Arrays, Sum
+from touchline.learning.functions.acting import Floats
+from touchline.learning.functions.linear import Model
 from touchline.learning.kbkr import Solution, solve
 from touchline.learning.kbkr.constraints import as_tiles, regions, samples
 from touchline.learning.kbkr.experience import EXPLOITING, EXPLORING, Experience, Ints
 from touchline.learning.kbkr.settings import PRESETS, Settings
 from touchline.learning.learners import NO_ACTION, Learner
-from touchline.learning.model import Model
 from touchline.learning.parts import Parts, Preferences
 from touchline.learning.rules import Advice
 
@@ -53,7 +53,7 @@ class KbkrLearner(Learner):
         blank = Model.untrained(self.advice)
         self._regions = [] if self._in_bulk else regions(advice, blank.tiling)
         # Advice acts from the first game, when there are no states yet for ExtenKBKR to work on.
-        self._adopt(obedient(blank, advice, self._margin) if self._in_bulk else blank)
+        self._adopt(advice_bias(blank, advice, self._margin) if self._in_bulk else blank)
         if self._pieces and not self._in_bulk:
             self._adopt(self._fit(np.random.default_rng([self.seed])))
 

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from touchline.core.kernel import kernel
-from touchline.learning.acting import CELLS, Floats, add_features, locate
+from touchline.learning.functions.acting import CELLS, Floats, add_features, locate
+from touchline.learning.functions.tiles import Tiling
 from touchline.learning.sarsa.settings import FEW_FEATURES
-from touchline.learning.tiles import Tiling
 
 Ints = NDArray[np.int64]
 # What compiled code reads of a coding: see `Coding.layout`.

@@ -12,10 +12,10 @@ import numpy as np
 from touchline.core.game import Agent, Game
 from touchline.core.kernel import kernel
 from touchline.core.streams import Streams
-from touchline.learning.acting import pick
 from touchline.learning.functions import Floats, Guide, QFunction
+from touchline.learning.functions.acting import pick
 from touchline.learning.sarsa.coding import Ints, Layout, Room, add_values, encode
-from touchline.learning.sarsa.function import Coded
+from touchline.learning.sarsa.function import TileCoded
 
 # The weights, their traces, the indices of the traces that are not zero, room for Q-values, and these numbers.
 Memory = tuple[Floats, Floats, Ints, Floats, Floats]
@@ -29,7 +29,7 @@ class Episode(Agent):
 
     def __init__(
         self,
-        function: Coded,
+        function: TileCoded,
         prior: QFunction | None,
         rates: tuple[float, ...],
         stream: int = 0,

@@ -9,7 +9,7 @@ import numpy as np
 from touchline.core.kernel import kernel
 from touchline.learning.functions import Floats, QFunction
 from touchline.learning.sarsa.coding import Coding, Ints, Layout, Room, add_values, encode
-from touchline.learning.sarsa.function import Coded
+from touchline.learning.sarsa.function import TileCoded
 
 _BACKGROUNDS = 16  # states over which one feature's effect is averaged
 _PROBES_A_CELL = 4
@@ -17,10 +17,10 @@ _STATES_A_ROW, _MOST_STATES = 10, 200_000
 _STEPS = 200_000  # of descent
 
 
-def copied(blank: Coded, q: QFunction, rng: np.random.Generator) -> Coded:
+def copied(blank: TileCoded, q: QFunction, rng: np.random.Generator) -> TileCoded:
     """Fit q over all of the features' ranges. That is exact if both have the same tiles, or q has them by a mapping."""
     coding = blank.coding
-    if isinstance(q, Coded) and _alike(q.coding, coding):
+    if isinstance(q, TileCoded) and _alike(q.coding, coding):
         return q
     low, high = coding.features.low[: coding.inputs], coding.features.high[: coding.inputs]
     if coding.approximator != "joint":
@@ -29,7 +29,7 @@ def copied(blank: Coded, q: QFunction, rng: np.random.Generator) -> Coded:
     return refined(replace(blank, offsets=q.q_values(states).mean(axis=0)), q, states, rng)
 
 
-def refined(function: Coded, q: QFunction, states: Floats, rng: np.random.Generator) -> Coded:
+def refined(function: TileCoded, q: QFunction, states: Floats, rng: np.random.Generator) -> TileCoded:
     """Lower the squared error in these states, by stochastic descent."""
     coding, weights = function.coding, function.weights.copy()
     steps = max(_STEPS * coding.tilings // len(coding.covered), 2 * len(states)) if len(states) else 0
@@ -44,7 +44,7 @@ def _alike(first: Coding, second: Coding) -> bool:
     return all(np.array_equal(*pair) for pair in pairs)
 
 
-def _feature_by_feature(blank: Coded, q: QFunction, backgrounds: Floats) -> Coded:
+def _feature_by_feature(blank: TileCoded, q: QFunction, backgrounds: Floats) -> TileCoded:
     """A sum of functions of one feature each is nearest to q when each is that feature's mean effect on q."""
     coding, weights = blank.coding, np.zeros_like(blank.weights)
     mean = q.q_values(backgrounds).mean(axis=0)

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from touchline.core.errors import InputError
 from touchline.core.kernel import kernel
 from touchline.learning.functions import Arrays, Floats, QFunction, nest, unnest
+from touchline.learning.functions.tiles import Tiling
 from touchline.learning.sarsa.coding import Coding, Layout, Room, add_values, encode
-from touchline.learning.tiles import Tiling
 
 
 @dataclass(frozen=True, eq=False)
-class Coded(QFunction):
+class TileCoded(QFunction):
     """Q_a(x) = offsets[a] + Σ height × weights[row, a], over the tilings. Nothing may write to its arrays."""
 
     actions: tuple[str, ...]
@@ -39,7 +39,7 @@ class Coded(QFunction):
         return {name: np.asarray(value) for name, value in own.items()}
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "Coded":
+    def from_arrays(cls, arrays: Arrays) -> "TileCoded":
         features: dict[str, Any] = unnest("features", arrays)
         shape = (arrays[name].item() for name in ("approximator", "width", "tilings"))
         coding = Coding(Tiling(**features), int(arrays["inputs"]), arrays["seen"], *shape)

@@ -13,18 +13,18 @@ from touchline.core.errors import InputError
 from touchline.core.game import Agent, Game
 from touchline.core.policy import AnyPolicy
 from touchline.core.task import Task
-from touchline.learning.advising import obedient, with_indicators
+from touchline.learning.advising import advice_bias, with_indicators
 from touchline.learning.functions import Arrays, Floats, Greedy, Guide, Sum
+from touchline.learning.functions.linear import Model
+from touchline.learning.functions.tiles import Tiling
 from touchline.learning.learners import Learner
-from touchline.learning.model import Model
 from touchline.learning.parts import Parts, Preferences
 from touchline.learning.rules import Advice
 from touchline.learning.sarsa.coding import Coding
 from touchline.learning.sarsa.episode import Episode
 from touchline.learning.sarsa.fitting import copied, refined
-from touchline.learning.sarsa.function import Coded
+from touchline.learning.sarsa.function import TileCoded
 from touchline.learning.sarsa.settings import SarsaSettings
-from touchline.learning.tiles import Tiling
 
 # The weights are copied twice a game.
 MAX_WEIGHTS = 20_000_000
@@ -37,7 +37,7 @@ class SarsaLearner(Learner):
 
     presets = {"default": SarsaSettings()}  # noqa: RUF012 (a ClassVar of Learner)
     step = 1
-    _own: Coded
+    _own: TileCoded
 
     def __init__(
         self, task: Task, settings: SarsaSettings, seed: int, advice: Advice | None = None, parts: Parts | None = None
@@ -57,7 +57,7 @@ class SarsaLearner(Learner):
             )
         is_estimated = self.parts.prior and not self.parts.prior_only_leans
         first = np.full(len(task.actions), 0.0 if is_estimated else (tuning.initial or 0.0) * task.value_range)
-        own = Coded(task.actions, coding.inputs, coding, np.zeros((coding.first_row[-1], len(first))), first)
+        own = TileCoded(task.actions, coding.inputs, coding, np.zeros((coding.first_row[-1], len(first))), first)
         # It refits nothing, so it can take pseudo-examples only as a start.
         self._start = self.parts.start or (self.parts.examples.q if self.parts.examples else None)
         if self._start:
@@ -66,7 +66,7 @@ class SarsaLearner(Learner):
         self._optimism = _OPTIMISM * task.value_range if is_open else 0.0
 
         # The rules' indicators are the last features, so their weights are the last rows.
-        lowered = obedient(Model.untrained(marked), advice, self._margin).weights.T[::-1][: len(advice.rules)][::-1]
+        lowered = advice_bias(Model.untrained(marked), advice, self._margin).weights.T[::-1][: len(advice.rules)][::-1]
         self._advised = np.repeat(lowered / tuning.tilings, tuning.tilings * coding.side, axis=0)
         self._met: list[Floats] | None = [] if self._start and self.parts.waiting else None
         self._adopt(own, own.weights.copy(), 1.0)
@@ -114,9 +114,9 @@ class SarsaLearner(Learner):
     def restore(self, arrays: Arrays) -> None:
         self.games, self.solve_seconds = int(arrays["games"]), float(arrays["solve_seconds"])
         self._met = [arrays["met"]] if "met" in arrays else None
-        self._adopt(Coded.from_arrays(arrays), arrays["weights"].copy(), 0.0)
+        self._adopt(TileCoded.from_arrays(arrays), arrays["weights"].copy(), 0.0)
 
-    def _adopt(self, own: Coded, weights: Floats, advice: float) -> None:
+    def _adopt(self, own: TileCoded, weights: Floats, advice: float) -> None:
         """Take these weights, with so much more of the advice in them."""
         if advice and len(self._advised):
             weights[-len(self._advised) :] += advice * self._advised

@@ -8,7 +8,7 @@ import pytest
 from touchline.core.errors import InputError
 from touchline.core.game import MAX_SEED, Game, Outcome
 from touchline.experiments.arenas.embedded import EmbeddedArena
-from touchline.learning.model import Model
+from touchline.learning.functions.linear import Model
 from touchline.learning.rules import Advice
 from touchline.soccer.tasks import load_task
 

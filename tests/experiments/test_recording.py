@@ -7,7 +7,7 @@ from touchline.experiments.arenas import ArenaOptions, open_arena
 from touchline.experiments.arenas.embedded import EmbeddedArena
 from touchline.experiments.arenas.live.recording import Recording
 from touchline.learning.advice import parse_advice
-from touchline.learning.model import Model
+from touchline.learning.functions.linear import Model
 from touchline.protocol.logs import read_log
 from touchline.replay.decisions import decisions_path, read_decisions
 from touchline.soccer.tasks import load_task

@@ -8,11 +8,11 @@ import pytest
 from touchline.core.errors import InputError
 from touchline.core.game import Agent, Game, Outcome
 from touchline.core.task import Feature, Task
-from touchline.learning.acting import choose
 from touchline.learning.coach import Coach
 from touchline.learning.functions import Greedy, Sum, load_function
+from touchline.learning.functions.acting import choose
+from touchline.learning.functions.linear import Model
 from touchline.learning.learners import choose_settings
-from touchline.learning.model import Model
 from touchline.learning.parts import Examples, Parts, Preferences
 from touchline.learning.rules import Advice, LinearFeature
 from touchline.learning.transfer import make_method

@@ -13,8 +13,8 @@ from touchline.experiments.arenas.seeds import Purpose, game_seeds
 from touchline.experiments.report.showcase import film
 from touchline.experiments.training import train
 from touchline.learning.advice import parse_advice
+from touchline.learning.functions.linear import Model
 from touchline.learning.kbkr.learner import Settings
-from touchline.learning.model import Model
 from touchline.protocol.logs.log import FRAME, PRESENT, Log, Message
 from touchline.replay.analysis import Analysis
 from touchline.replay.events import Event

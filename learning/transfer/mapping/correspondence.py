@@ -9,7 +9,7 @@ import numpy as np
 from touchline.core.game import Game
 from touchline.core.task import Task
 from touchline.learning.functions import Floats, QFunction, Sum
-from touchline.learning.model import Model
+from touchline.learning.functions.linear import Model
 from touchline.learning.transfer.mapping.mapped import Lens, Mapped, translate
 from touchline.learning.transfer.mapping.views import Reading, View
 from touchline.learning.transfer.mapping.writing import to_toml

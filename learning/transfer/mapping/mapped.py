@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from touchline.core.task import Task
-from touchline.learning.acting import CELLS
 from touchline.learning.functions import Arrays, Floats, QFunction, Sum, load_function, nest, unnest
-from touchline.learning.model import Model
+from touchline.learning.functions.acting import CELLS
+from touchline.learning.functions.linear import Model
+from touchline.learning.functions.tiles import TILES
 from touchline.learning.rules import Advice
-from touchline.learning.tiles import TILES
 from touchline.learning.transfer.mapping.views import Reading
 
 

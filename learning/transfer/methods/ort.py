@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from touchline.core.errors import InputError
-from touchline.learning.model import Model
+from touchline.learning.functions.linear import Model
 from touchline.learning.parts import Examples, Parts
-from touchline.learning.sarsa.function import Coded
+from touchline.learning.sarsa.function import TileCoded
 from touchline.learning.sarsa.settings import SarsaSettings
 from touchline.learning.transfer.method import Context, Method, Note
 from touchline.learning.transfer.parameters import whole
@@ -30,7 +30,7 @@ class Ort(Method):
         self._settings: dict[str, Any] = {}
         settings = context.settings
         if isinstance(settings, SarsaSettings):
-            is_same = isinstance(teacher, Coded) and teacher.coding.shape == settings.tuning(context.task).shape
+            is_same = isinstance(teacher, TileCoded) and teacher.coding.shape == settings.tuning(context.task).shape
             if is_same and settings.approximator is None:
                 is_same, self._settings = False, {"approximator": "rbf"}
             self._settings |= settings.exploring_after(context.task, context.source.played)

@@ -9,7 +9,7 @@ from touchline.experiments.arenas import ArenaOptions, open_arena
 from touchline.experiments.domains import load_domain
 from touchline.experiments.run.policies import load_policy
 from touchline.experiments.training import train
-from touchline.learning.model import Model
+from touchline.learning.functions.linear import Model
 from touchline.learning.rules import Advice
 
 

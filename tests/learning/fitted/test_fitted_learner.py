@@ -9,7 +9,7 @@ from touchline.core.task import Feature, Task
 from touchline.experiments.training.plan import Plan, carry_out
 from touchline.learning.advice import parse_advice
 from touchline.learning.fitted import FittedLearner, FittedSettings
-from touchline.learning.model import Model
+from touchline.learning.functions.linear import Model
 from touchline.learning.parts import Examples, Parts, Preferences
 from touchline.learning.rules import Advice
 

@@ -6,15 +6,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from touchline.core.task import Feature, Task
-from touchline.learning.acting import choose
 from touchline.learning.fitted import FittedSettings
 from touchline.learning.fitted.curves import Waves, project
 from touchline.learning.fitted.memory import Memory
 from touchline.learning.fitted.ridge import Ridge
 from touchline.learning.fitted.sharing import priors
 from touchline.learning.functions import load_function
+from touchline.learning.functions.acting import choose
+from touchline.learning.functions.linear import Model
 from touchline.learning.learners import NO_ACTION
-from touchline.learning.model import Model
 from touchline.learning.rules import Advice, BooleanFeature, Condition
 
 TASK = Task("toy", tuple(Feature(n, 0, 32) for n in ("open(k1)", "open(k10)", "x")), ("hold", "pass(k1)", "pass(k10)"))

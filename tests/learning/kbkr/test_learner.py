@@ -5,13 +5,13 @@ import pytest
 
 from touchline.core.game import Game, Outcome
 from touchline.core.task import Feature, Task
-from touchline.learning.acting import choose
 from touchline.learning.advice import parse_advice
+from touchline.learning.functions.acting import choose
+from touchline.learning.functions.linear import Model
+from touchline.learning.functions.tiles import TILES
 from touchline.learning.kbkr.experience import EXPLOITING, Experience
 from touchline.learning.kbkr.learner import PRESETS, KbkrLearner, Settings
-from touchline.learning.model import Model
 from touchline.learning.rules import Advice
-from touchline.learning.tiles import TILES
 
 # One decision a game: `low` is right below 5, `high` from there on, and `idle` never.
 TASK = Task("toy", (Feature("x", 0, 10), Feature("noise", 0, 1)), ("low", "high", "idle"))

@@ -7,7 +7,7 @@ from touchline.core.game import Game, Outcome
 from touchline.core.task import Feature, Task
 from touchline.learning.advice import parse_advice
 from touchline.learning.functions import Sum, load_function
-from touchline.learning.model import Model
+from touchline.learning.functions.linear import Model
 from touchline.learning.rules import Advice
 from touchline.learning.transfer.mapping import derive_mapping, parse_mapping
 from touchline.soccer.tasks import load_task

@@ -10,8 +10,8 @@ from touchline.core.game import Game, Outcome
 from touchline.core.task import Feature, Task
 from touchline.experiments.arenas import open_arena
 from touchline.experiments.domains import load_domain
+from touchline.learning.functions.linear import Model
 from touchline.learning.learners import choose_settings
-from touchline.learning.model import Model
 from touchline.learning.parts import Parts
 from touchline.learning.rules import Advice
 from touchline.learning.transfer import make_method

@@ -5,8 +5,8 @@ import pytest
 
 from touchline.experiments.arenas import open_arena
 from touchline.learning.coach import Coach
+from touchline.learning.functions.linear import Model
 from touchline.learning.learners import LEARNERS, choose_settings
-from touchline.learning.model import Model
 from touchline.learning.rules import Advice
 from touchline.learning.transfer import make_method
 from touchline.learning.transfer.method import Source

@@ -6,8 +6,8 @@ import pytest
 from touchline.core.errors import InputError
 from touchline.experiments.arenas import open_arena
 from touchline.learning.coach import Coach
+from touchline.learning.functions.linear import Model
 from touchline.learning.learners import choose_settings
-from touchline.learning.model import Model
 from touchline.learning.rules import Advice
 from touchline.learning.transfer import make_method
 from touchline.learning.transfer.mapping import read_mapping

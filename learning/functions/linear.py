@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from touchline.core.errors import InputError
 from touchline.core.kernel import kernel
 from touchline.core.policy import CompiledPolicy
-from touchline.learning.acting import EPSILON, TEMPERATURE, Floats, choose, score
 from touchline.learning.functions import Arrays, QFunction
+from touchline.learning.functions.acting import EPSILON, TEMPERATURE, Floats, choose, score
+from touchline.learning.functions.tiles import Tiling
 from touchline.learning.rules import Advice
-from touchline.learning.tiles import Tiling
 
 
 @dataclass(frozen=True)

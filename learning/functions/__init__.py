@@ -19,13 +19,13 @@ Guide = Callable[[Floats], int | None]
 
 # A stored function names its kind, and only these are loaded: a file never names code.
 _KINDS = {
-    "linear": "touchline.learning.model:Model",
+    "linear": "touchline.learning.functions.linear:Model",
     "sum": "touchline.learning.functions:Sum",
     "mapped": "touchline.learning.transfer.mapping.mapped:Mapped",
     "narrowed": "touchline.learning.widening:Narrowed",
     "decision-list": "touchline.learning.transfer.decision_lists.rules:DecisionList",
     "bonus": "touchline.learning.transfer.decision_lists.rules:Bonus",
-    "coded": "touchline.learning.sarsa.function:Coded",
+    "coded": "touchline.learning.sarsa.function:TileCoded",
 }
 
 

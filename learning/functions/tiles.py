@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from touchline.core.kernel import kernel
-from touchline.learning.acting import AT_MOST, CELLS, LESS, OFFSET, Floats, add_features, locate
+from touchline.learning.functions.acting import AT_MOST, CELLS, LESS, OFFSET, Floats, add_features, locate
 from touchline.learning.rules import Advice, BooleanFeature, LinearFeature, Terms
 
 # A feature's range is cut into 32 cells, and a tile is a run of them. Four tilings, as (width, shift), give

@@ -19,7 +19,7 @@ import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from touchline.rcssserver.launcher.container import start_container
+from touchline.rcssserver.container import start_container
 from touchline.rcssserver.launcher.engine import find_engine
 from touchline.rcssserver.native import start_native
 
@@ -119,11 +119,11 @@ class Checks:
                 seat = play_on(sock, server.address)
                 ask(sock, seat, "(eye on)", "(think)")
             time.sleep(2.0)  # The server gives up on its only client after 1.25 s.
-            warden = Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()
-            before = cpu_seconds(server.pid, *warden)
+            supervisor = Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()
+            before = cpu_seconds(server.pid, *supervisor)
             time.sleep(3.0)
-            share = (cpu_seconds(server.pid, *warden) - before) / 3.0
-        return [share < 0.1], f"left alone in synch mode, server and warden use {share:.1%} of a core"
+            share = (cpu_seconds(server.pid, *supervisor) - before) / 3.0
+        return [share < 0.1], f"left alone in synch mode, server and supervisor use {share:.1%} of a core"
 
     def relay(self):
         rates = []

@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from touchline.core.errors import InputError
+from touchline.rcssserver.container import start_container
 from touchline.rcssserver.embedded.udp import start_embedded
-from touchline.rcssserver.launcher.container import start_container
-from touchline.rcssserver.launcher.official import Notify
 from touchline.rcssserver.native import start_native
-from touchline.rcssserver.server import Server
+from touchline.rcssserver.server import Notify, Server
 
 
 def is_seeded(kind: str) -> bool:

@@ -7,7 +7,9 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from touchline.core.errors import InputError
-from touchline.rcssserver.launcher.process import OPTIONS_FILE
+
+# The official server's configuration file, in its private folder. Its own are named *.conf.
+OPTIONS_FILE = "touchline.options"
 
 
 def log_folder(log_dir: Path | str | None) -> str | None:

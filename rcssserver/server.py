@@ -1,7 +1,28 @@
 """What the rest of the program needs from a running server, of whatever kind."""
 
+import os
 import socket
+import sys
+from collections.abc import Callable
 from typing import Protocol
+
+from touchline.core.errors import InputError
+
+Notify = Callable[[str], None]
+
+
+def to_stderr(message: str) -> None:
+    """Where notices go unless the caller has a better place."""
+    print(message, file=sys.stderr)
+
+
+def require_posix() -> None:
+    """Every server that we start is handed sockets and signals, as Windows does not allow."""
+    if os.name != "posix":
+        raise InputError(
+            "On Windows touchline cannot start a live server. Run it inside WSL 2, "
+            "or use --server embedded with none of --watch, --record and --listen."
+        )
 
 
 class Server(Protocol):

@@ -50,7 +50,7 @@ def _native() -> str:
 
 
 def _container(image: str | None) -> str:
-    from touchline.rcssserver.launcher.container import start_container
+    from touchline.rcssserver.container import start_container
     from touchline.rcssserver.launcher.engine import find_engine
     from touchline.rcssserver.launcher.image import DEFAULT_IMAGE
 

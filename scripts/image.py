@@ -11,7 +11,7 @@ def image(
     ] = None,
 ) -> None:
     """Wrap the installed official server in a local container image."""
-    from touchline.rcssserver.launcher.container import start_container
+    from touchline.rcssserver.container import start_container
     from touchline.rcssserver.launcher.engine import find_engine
     from touchline.rcssserver.launcher.image import DEFAULT_IMAGE, build_image
     from touchline.rcssserver.native import find_server

@@ -33,7 +33,7 @@ def team(
     as_json: Json = False,
 ) -> None:
     """Field one role on a running server, beside other people's players."""
-    from touchline.agents.clients.squad import ServerLost
+    from touchline.agents.clients.group import ServerLost
     from touchline.experiments.arenas.live.team import Team, read_server_params
     from touchline.experiments.run.policies import load_policy
     from touchline.protocol.messages.requests import check_team_name

@@ -1,4 +1,4 @@
-"""The UDP clients: a player, the trainer and an onlooker, each with its own socket and its own view of the server."""
+"""The UDP clients: a player, the trainer and a monitor, each with its own socket and its own view of the server."""
 
 import asyncio
 import socket
@@ -48,22 +48,22 @@ class Client:
     def __init__(self, name: str, greeting: bytes, farewell: bytes) -> None:
         self.name = name
         self.params: dict[str, float | str] = {}  # the server_param message
-        self.cycles = 0  # how many have begun since the squad last looked
+        self.cycles = 0  # how many have begun since the group last looked
         self.thinking = False  # the newest cycle's (think) has come, and has not been answered
-        self.silence = 0  # the squad's watch counts this up, and any datagram clears it
+        self.silence = 0  # the group's watch counts this up, and any datagram clears it
         self.peer: tuple[str, int] | None = None  # the port that the server opened for this client
         self.refusal: Refused | None = None
         self._greeting, self._farewell = greeting, farewell
 
-    async def open(self, sock: socket.socket, door: tuple[str, int]) -> None:
-        """Take over a bound socket, from which `door` is the server's port for newcomers."""
-        self._socket, self._door = sock, door
+    async def open(self, sock: socket.socket, listener: tuple[str, int]) -> None:
+        """Take over a bound socket, from which `listener` is the server's port for newcomers."""
+        self._socket, self._listener = sock, listener
         self._stream = await asyncio_dgram.from_socket(sock)
 
     async def greet(self) -> None:
         """Ask to join, unless the server has answered."""
         if self.peer is None:
-            await self._stream.send(self._greeting, self._door)
+            await self._stream.send(self._greeting, self._listener)
 
     async def send(self, datagram: bytes) -> None:
         await self._stream.send(datagram, self.peer)
@@ -152,7 +152,7 @@ class TrainerClient(Client):
         super().__init__("the trainer", requests.TRAINER_INIT, requests.DONE)
         self.scenes = new_records(SCENE, 1)
         self.teams = ("", "")
-        self.awaited = b""  # how the answer to the last of `Squad.ask`'s requests begins, until it has come
+        self.awaited = b""  # how the answer to the last of `ClientGroup.ask`'s requests begins, until it has come
 
     def _read(self, datagram: bytes) -> None:
         kind = read_scene(datagram, self.teams[0].encode(), self.scenes, 0)
@@ -172,7 +172,7 @@ class TrainerClient(Client):
             self.scenes["caught"] = True
 
 
-class Onlooker(Client):
+class MonitorClient(Client):
     """A monitor that only looks at who is on the pitch. Unlike a player, it takes no side and no shirt by joining."""
 
     def __init__(self) -> None:

@@ -28,7 +28,7 @@ _STREAMS_OF_THE_FLAGS = 77
 
 
 class Broadcast:
-    """The voice of one world."""
+    """The messages that one world sends."""
 
     def __init__(self, worlds: Records) -> None:
         self._worlds = worlds
@@ -91,13 +91,13 @@ class Broadcast:
         ball_pos, ball_vel, *_ = world["ball"].item()
         return Frame(int(world["time"]), mode, self._teams, ball_pos, ball_vel, figures)
 
-    def rehearse(self) -> None:
+    def warm_up(self) -> None:
         """Call every compiled function."""
         _sense(self._worlds, 0, self._percepts, self._landmarks, self._streams)
         self._sights[0].write(self._percepts, self._landmarks)
         self.to_trainer(b"")
         _view_angle(self._worlds, 0)
-        _whence(self._worlds, 0, 0)
+        _speaker_direction(self._worlds, 0, 0)
 
     def _slots(self) -> np.ndarray:
         return self._world["slots"][: self._world["count"]]
@@ -113,11 +113,11 @@ class Broadcast:
         side = slot // MAX_TEAM
         if unum := int(self._percept["heard_from"]):
             speaker = side * MAX_TEAM + unum - 1
-            angle, _ = _whence(self._worlds, slot, speaker)
+            angle, _ = _speaker_direction(self._worlds, slot, speaker)
             messages.append(write_hear(time, b"%d our %d" % (angle, unum), speech[speaker]))
         for speaker, text in speech.items():
             if speaker // MAX_TEAM != side:
-                angle, in_range = _whence(self._worlds, slot, speaker)
+                angle, in_range = _speaker_direction(self._worlds, slot, speaker)
                 if in_range:
                     return [*messages, write_hear(time, b"%d opp" % angle, text)]
         return messages
@@ -152,7 +152,7 @@ def _view_angle(worlds: Records, slot: int) -> float:
 
 
 @kernel
-def _whence(worlds: Records, slot: int, speaker: int) -> tuple[float, bool]:
+def _speaker_direction(worlds: Records, slot: int, speaker: int) -> tuple[float, bool]:
     """A speaker's direction from a listener's body, and whether it is within earshot."""
     listener = worlds[0].players[slot]
     offset = worlds[0].players[speaker].mover.pos - listener.mover.pos

@@ -12,8 +12,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from touchline.protocol.messages.read_requests import MAX_DATAGRAM, Refusal
-from touchline.rcssserver.embedded.stadium import Stadium
-from touchline.rcssserver.embedded.visitors import Visitor
+from touchline.rcssserver.embedded.clients import Client
+from touchline.rcssserver.embedded.match_state import MatchState
 
 # In synch mode, as on the official server: how long a (done) is waited for, and the pace before kick-off.
 PATIENCE = 1.25
@@ -25,14 +25,14 @@ _MAX_BACKLOG = 200
 
 
 class Front:
-    """Carries datagrams to and from a stadium, and decides when it steps."""
+    """Carries datagrams to and from a match, and decides when it steps."""
 
-    def __init__(self, stadium: Stadium, door: socket.socket, trainer_door: socket.socket) -> None:
-        self._stadium = stadium
-        self._trainer_door = trainer_door
-        self._visitors: dict[tuple[socket.socket, tuple[str, int]], Visitor] = {}
+    def __init__(self, match: MatchState, listener: socket.socket, trainer_listener: socket.socket) -> None:
+        self._match = match
+        self._trainer_listener = trainer_listener
+        self._clients: dict[tuple[socket.socket, tuple[str, int]], Client] = {}
         self._selector = selectors.DefaultSelector()
-        for sock in (door, trainer_door):
+        for sock in (listener, trainer_listener):
             sock.setblocking(False)
             self._selector.register(sock, selectors.EVENT_READ)
 
@@ -45,89 +45,89 @@ class Front:
             self._step()
 
     def run_in_synch(self) -> None:
-        stadium = self._stadium
+        match = self._match
         while True:
             now = time.monotonic()
-            stadium.ask_to_think()
+            match.ask_to_think()
             # With nobody to wait for, the official clock races. Ours keeps the pace that it has before kick-off.
-            self._receive(now if stadium.thinking and stadium.playing else now + IDLE_STEP, now + PATIENCE)
-            for visitor in stadium.thinking:
-                visitor.misses += stadium.playing
-                visitor.gone |= visitor.misses > MAX_MISSES
+            self._receive(now if match.thinking and match.playing else now + IDLE_STEP, now + PATIENCE)
+            for client in match.thinking:
+                client.misses += match.playing
+                client.gone |= client.misses > MAX_MISSES
             self._step()
 
     def _step(self) -> None:
-        self._sweep()
-        self._stadium.step()
+        self._drop_gone()
+        self._match.step()
 
     def _receive(self, earliest: float, latest: float) -> None:
         """Serve until `earliest`, and then while somebody is still thinking, but no longer than until `latest`."""
         backlog = 0
         while backlog < _MAX_BACKLOG:
-            wait = (latest if self._stadium.thinking else earliest) - time.monotonic()
+            wait = (latest if self._match.thinking else earliest) - time.monotonic()
             events = self._selector.select(max(wait, 0))
             for key, _ in events:
                 if key.data is None:
-                    self._answer_door(key.fileobj)  # type: ignore[arg-type]
+                    self._answer_listener(key.fileobj)  # type: ignore[arg-type]
                 elif not key.data.gone:
                     self._listen_to(key.data)
                 if key.data and key.data.gone:
-                    self._sweep()
+                    self._drop_gone()
             if wait <= 0:
                 backlog += 1 if events else _MAX_BACKLOG
 
-    def _listen_to(self, visitor: Visitor) -> None:
+    def _listen_to(self, client: Client) -> None:
         try:
-            datagram = visitor.sock.recv(MAX_DATAGRAM)
+            datagram = client.sock.recv(MAX_DATAGRAM)
         except OSError as error:
-            visitor.gone = isinstance(error, ConnectionError)
+            client.gone = isinstance(error, ConnectionError)
         else:
-            self._stadium.hear(visitor, datagram)
+            self._match.receive(client, datagram)
 
-    def _answer_door(self, door: socket.socket) -> None:
+    def _answer_listener(self, listener: socket.socket) -> None:
         try:
-            datagram, address = door.recvfrom(MAX_DATAGRAM)
+            datagram, address = listener.recvfrom(MAX_DATAGRAM)
         except OSError:
             return
         greeting = datagram.partition(b"\0")[0]
-        visitor = self._visitors.get((door, address))
+        client = self._clients.get((listener, address))
         try:
-            if visitor is None:
-                visitor = self._admit(door, address, greeting)
-            elif greeting != visitor.greeting:
+            if client is None:
+                client = self._admit(listener, address, greeting)
+            elif greeting != client.greeting:
                 raise Refusal("only_init_allowed_on_init_port")
         except Refusal as refusal:
             with suppress(OSError):
-                door.sendto(refusal.reply + b"\0", address)
+                listener.sendto(refusal.reply + b"\0", address)
         else:  # A repeated greeting gets the same welcome, not a second shirt.
-            for message in visitor.welcome:
-                visitor.send(message)
+            for message in client.welcome:
+                client.send(message)
 
-    def _admit(self, door: socket.socket, address: tuple[str, int], greeting: bytes) -> Visitor:
-        sock = socket.socket(door.family, socket.SOCK_DGRAM)
+    def _admit(self, listener: socket.socket, address: tuple[str, int], greeting: bytes) -> Client:
+        sock = socket.socket(listener.family, socket.SOCK_DGRAM)
         try:
             try:
                 sock.setblocking(False)
-                sock.bind((door.getsockname()[0], 0))
+                sock.bind((listener.getsockname()[0], 0))
                 sock.connect(address)
             except OSError:
                 raise Refusal("connection_failed") from None
-            visitor = (self._stadium.admit_trainer if door is self._trainer_door else self._stadium.admit)(greeting)
+            client = (self._match.admit_trainer if listener is self._trainer_listener else self._match.admit)(greeting)
         except Refusal:
             sock.close()
             raise
-        visitor.sock, visitor.greeting = sock, greeting
-        self._sweep()  # A player who reconnects replaces the old connection.
-        self._visitors[door, address] = visitor
-        self._selector.register(sock, selectors.EVENT_READ, visitor)
-        return visitor
+        client.sock, client.greeting = sock, greeting
+        self._drop_gone()  # A player who reconnects replaces the old connection.
+        self._clients[listener, address] = client
+        self._selector.register(sock, selectors.EVENT_READ, client)
+        return client
 
-    def _sweep(self) -> None:
-        for key in [key for key, visitor in self._visitors.items() if visitor.gone]:
-            visitor = self._visitors.pop(key)
-            self._selector.unregister(visitor.sock)
-            visitor.sock.close()
-            self._stadium.dismiss(visitor)
+    def _drop_gone(self) -> None:
+        for key in [key for key, client in self._clients.items() if client.gone]:
+            client = self._clients.pop(key)
+            self._selector.unregister(client.sock)
+            client.sock.close()
+            self._match.disconnect(client)
 
 
 def main() -> None:
@@ -135,13 +135,13 @@ def main() -> None:
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     setting = json.loads(sys.argv[1])
     values, folder = setting["values"], setting["folder"]
-    doors = [socket.socket(fileno=number) for number in setting["doors"]]
-    with closing(Stadium(values, setting["seed"])) as stadium:
+    listeners = [socket.socket(fileno=number) for number in setting["listeners"]]
+    with closing(MatchState(values, setting["seed"])) as match:
         # Until now a signal ends the process at once, even in the compiler. From here on there are logs to finish.
         signal.signal(signal.SIGTERM, _unwind)
         if folder:
-            stadium.record(Path(folder))
-        front = Front(stadium, *doors)
+            match.record(Path(folder))
+        front = Front(match, *listeners)
         print("ready", flush=True)
         if values["synch_mode"]:
             front.run_in_synch()

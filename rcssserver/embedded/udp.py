@@ -15,9 +15,9 @@ from typing import IO, Self
 
 from touchline.core.errors import TouchlineError
 from touchline.rcssserver.embedded.options import read_options
-from touchline.rcssserver.launcher.official import Notify, require_posix, to_stderr
 from touchline.rcssserver.log_files import clear_folder, log_folder
 from touchline.rcssserver.ports import LOOPBACK, bind_ports, local_address
+from touchline.rcssserver.server import Notify, require_posix, to_stderr
 
 _USUAL_START = 5.0
 _GRACE = 5.0
@@ -26,9 +26,9 @@ _GRACE = 5.0
 class EmbeddedServer:
     """A running embedded server: a `Server`, and a context manager that closes it."""
 
-    def __init__(self, doors: list[socket.socket], setting: Mapping[str, object], log_dir: str | None) -> None:
-        self.address = local_address(doors[0])
-        numbers = [door.fileno() for door in doors]
+    def __init__(self, listeners: list[socket.socket], setting: Mapping[str, object], log_dir: str | None) -> None:
+        self.address = local_address(listeners[0])
+        numbers = [listener.fileno() for listener in listeners]
         folder = log_dir and os.path.join(log_dir, f"incomplete-{os.urandom(6).hex()}")
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115 - it lasts as long as the process
         self._process = subprocess.Popen(
@@ -37,7 +37,7 @@ class EmbeddedServer:
                 "-P",
                 "-m",
                 "touchline.rcssserver.embedded.serve",
-                json.dumps({**setting, "doors": numbers, "folder": folder}),
+                json.dumps({**setting, "listeners": numbers, "folder": folder}),
             ],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -107,9 +107,9 @@ def start_embedded(
     require_posix()
     setting = {"values": read_options(options), "seed": seed}
     logs = log_folder(log_dir)
-    door, trainer_door = bind_ports(listen or LOOPBACK, port, 2)
-    with door, trainer_door:
-        server = EmbeddedServer([door, trainer_door], setting, logs)
+    listener, trainer_listener = bind_ports(listen or LOOPBACK, port, 2)
+    with listener, trainer_listener:
+        server = EmbeddedServer([listener, trainer_listener], setting, logs)
     try:
         server._wait_until_ready(notify)
     except BaseException:

@@ -1,31 +1,106 @@
-"""Starting the official server in a container, under Podman or Docker."""
+"""The official server in a container, as its supervisor sees it."""
 
-from collections.abc import Mapping
+import csv
+import io
+import os
+import shlex
+import signal
+import socket
+import subprocess
+from contextlib import suppress
 from pathlib import Path
 
-from touchline.core.errors import InputError
-from touchline.rcssserver.launcher.engine import find_engine
-from touchline.rcssserver.launcher.image import DEFAULT_IMAGE
-from touchline.rcssserver.launcher.official import Notify, OfficialServer, to_stderr
+from touchline.core.errors import TouchlineError
+from touchline.rcssserver.launcher.engine import Engine
+from touchline.rcssserver.launcher.namespace import Namespace
+from touchline.rcssserver.launcher.process import ServerProcess
+from touchline.rcssserver.log_files import OPTIONS_FILE
+
+_MOUNT = "/touchline"
+_WHERE = "{{.State.Pid}} {{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}"
 
 
-def start_container(
-    options: Mapping[str, str],
-    *,
-    image: str | None = None,
-    port: int | None = None,
-    listen: str | None = None,
-    log_dir: Path | str | None = None,
-    notify: Notify = to_stderr,
-) -> OfficialServer:
-    """As `start_native`, from a local image with `rcssserver` on its PATH. The default is the one that we build."""
-    engine = find_engine()
-    image = image or DEFAULT_IMAGE
-    if not engine.has_image(image):
-        way_out = (
-            "Make it with `touchline image`, or name another with --image."
-            if image == DEFAULT_IMAGE
-            else f"touchline pulls none: check the name, or fetch it with `{engine.name} pull`."
+class ContainerProcess(ServerProcess):
+    """rcssserver in a container that has its private folder mounted. Our child is the engine's client."""
+
+    def __init__(self, engine: Engine, image: str, folder: Path) -> None:
+        super().__init__(engine.program, folder)
+        self.engine = engine
+        self.image = image
+        self.name = f"touchline-{os.urandom(6).hex()}"  # Of the container, and of its network if it has one.
+        self._removals = [["rm", "--force", "--volumes", self.name]]
+
+    def prepare(self) -> None:
+        if self.engine.network == "host":
+            self.exposed = "the engine keeps containers in a virtual machine, so this one shares the host's network"
+        elif self.engine.network == "internal":
+            self._removals.append(["network", "rm", self.name])
+            self.engine.run("network", "create", "--internal", self.name)
+
+    def start(self) -> None:
+        # Creating is a step of its own, so that once there is something to remove, it can be removed by name.
+        self.engine.run(
+            *("create", "--name", self.name, "--pull", "never", "--stop-timeout", "0"),
+            *("--network", self.name if self.engine.network == "internal" else self.engine.network),
+            *self.engine.as_us,
+            *("--cap-drop", "ALL", "--security-opt", "no-new-privileges", "--security-opt", "label=disable"),
+            *("--mount", _csv("type=bind", f"source={self.folder}", f"target={_MOUNT}"), "--workdir", _MOUNT),
+            *("--env", f"RCSS_CONF_DIR={_MOUNT}", "--entrypoint", "rcssserver"),
+            *("--", self.image, f"include={OPTIONS_FILE}"),
         )
-        raise InputError(f"{engine.name} has no image {image} on this machine. {way_out}")
-    return OfficialServer((engine, image), options, port=port, listen=listen, log_dir=log_dir, notify=notify)
+        # A container does not end with its client. If the supervisor itself is killed, this shell removes it.
+        remove = "; ".join(shlex.join([self.engine.program, *removal]) for removal in self._removals)
+        attach = shlex.join([self.engine.program, "start", "--attach", self.name])
+        script = f"trap {shlex.quote(f'exec >/dev/null 2>&1; {remove}')} TERM; {attach} & wait $!"
+        self._spawn(["/bin/sh", "-c", script], signal.SIGTERM, os.environ)
+
+    def locate(self) -> bool:
+        if self.engine.network == "host":
+            return True
+        pid, _, address = self.engine.run("container", "inspect", "--format", _WHERE, self.name).partition(" ")
+        with suppress(FileNotFoundError, ProcessLookupError, PermissionError):
+            # The number is the engine's word. Before we signal that process or enter its network, see that it is ours.
+            if os.path.samefile(f"/proc/{pid}/cwd", self.folder):
+                if self.engine.network == "none":
+                    self.namespace = Namespace.of(pid)
+                else:
+                    self.host, self.own_host = address, _facing(address)
+                self.pid = int(pid)
+        return self.pid is not None
+
+    def ending(self) -> str | None:
+        ending = super().ending()
+        # Engines report a signal as 128 more than its number.
+        if ending and self.child and 128 < self.child.returncode < 128 + signal.NSIG:
+            return self._signalled(self.child.returncode - 128)
+        return ending
+
+    def kill(self) -> None:
+        for removal in self._removals:
+            with suppress(TouchlineError):  # It may never have been made.
+                self.engine.run(*removal)
+        if self.child:
+            with suppress(subprocess.TimeoutExpired):
+                self.child.wait(1.0)
+        super().kill()
+
+    def _interrupt(self) -> None:
+        if self.pid:
+            super()._interrupt()
+        else:
+            with suppress(TouchlineError):
+                self.engine.run("kill", "--signal", "TERM", self.name)
+
+
+def _facing(host: str) -> str:
+    """Which of this machine's addresses leads to a host. Nothing is sent."""
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as route:
+        route.connect((host, 1))
+        return route.getsockname()[0]
+
+
+def _csv(*fields: str) -> str:
+    """Both engines read --mount as a CSV row, which lets a path hold commas and colons."""
+    row = io.StringIO()
+    csv.writer(row).writerow(fields)
+    return row.getvalue().removesuffix("\r\n")

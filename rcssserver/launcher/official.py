@@ -1,4 +1,4 @@
-"""Our handle on an official server, native or in a container. A warden process does the work."""
+"""Our handle on an official server, native or in a container. A supervisor process does the work."""
 
 import os
 import socket
@@ -6,7 +6,7 @@ import subprocess
 import sys
 import threading
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
@@ -15,25 +15,10 @@ import touchline
 from touchline.core.errors import InputError, TouchlineError
 from touchline.rcssserver.launcher.engine import Engine
 from touchline.rcssserver.launcher.options import complete
-from touchline.rcssserver.launcher.warden import PORTS, Plan, Started, receive, send
+from touchline.rcssserver.launcher.supervisor import PORTS, Plan, Started, receive, send
 from touchline.rcssserver.log_files import clear_folder, log_folder
 from touchline.rcssserver.ports import LOOPBACK, bind_ports, local_address
-
-Notify = Callable[[str], None]
-
-
-def to_stderr(message: str) -> None:
-    """Where notices go unless the caller has a better place."""
-    print(message, file=sys.stderr)
-
-
-def require_posix() -> None:
-    """Every server that we start is handed sockets and signals, as Windows does not allow."""
-    if os.name != "posix":
-        raise InputError(
-            "On Windows touchline cannot start a live server. Run it inside WSL 2, "
-            "or use --server embedded with none of --watch, --record and --listen."
-        )
+from touchline.rcssserver.server import Notify, require_posix
 
 
 class OfficialServer:
@@ -57,22 +42,22 @@ class OfficialServer:
         require_posix()
         settings = complete(options, logging=log_dir is not None)
         plan = self._plan = Plan(source, settings, log_folder(log_dir), os.getpid())
-        doors = bind_ports(listen or LOOPBACK, port, PORTS) if port is not None or listen else []
+        listeners = bind_ports(listen or LOOPBACK, port, PORTS) if port is not None or listen else []
         self._lock = threading.RLock()
         self._public: tuple[str, int] | None = None
         self._failure: str | None = None
         self._started: Started | None = None
         self._channel, theirs = socket.socketpair()
         with theirs:
-            # In a session of its own the warden misses Ctrl-C, and whatever else is aimed at our process group.
-            self._warden = subprocess.Popen(
-                _python("warden"),
+            # In a session of its own the supervisor misses Ctrl-C, and whatever else is aimed at our process group.
+            self._supervisor = subprocess.Popen(
+                _python("supervisor"),
                 stdin=theirs.fileno(),
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
             )
-        self._dismiss = weakref.finalize(self, _dismiss, self._channel, self._warden, plan.parent)
+        self._stop = weakref.finalize(self, _stop, self._channel, self._supervisor, plan.parent)
         try:
             started = self._started = Started(*self._ask(plan)[0])
             self.address, self.pid, self.version = (started.host, started.port), started.pid, started.version
@@ -82,14 +67,14 @@ class OfficialServer:
                     "so keep a firewall in front of this machine's UDP ports, or use --server udp."
                 )
                 notify(self.warning)
-            if doors:
-                self._relay(doors)
+            if listeners:
+                self._relay(listeners)
         except BaseException:
-            self._dismiss()
+            self._stop()
             raise
         finally:
-            for door in doors:
-                door.close()
+            for listener in listeners:
+                listener.close()
 
     def open_socket(self) -> socket.socket:
         """A new bound UDP socket that reaches the server directly. The caller closes it."""
@@ -113,9 +98,9 @@ class OfficialServer:
     def failure(self) -> str | None:
         """None while the server runs; afterwards why it stopped, with its last words."""
         with self._lock:
-            if self._failure is None and self._warden.poll() is not None:
-                self._failure = self._dismiss() or "rcssserver was lost: the process that looked after it was killed."
-                if self._warden.returncode < 0 and self._started:
+            if self._failure is None and self._supervisor.poll() is not None:
+                self._failure = self._stop() or "rcssserver was lost: the process that supervises it was killed."
+                if self._supervisor.returncode < 0 and self._started:
                     with suppress(OSError):
                         clear_folder(Path(self._started.folder), self._plan.log_dir)
             return self._failure
@@ -124,7 +109,7 @@ class OfficialServer:
         """Stop the server, put its logs in `log_dir`, and free all that it held."""
         with self._lock:
             if self.failure() is None:
-                trouble = self._dismiss()
+                trouble = self._stop()
                 self._failure = trouble or "rcssserver has been closed."
 
     def __enter__(self) -> Self:
@@ -133,14 +118,14 @@ class OfficialServer:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _relay(self, doors: list[socket.socket]) -> tuple[str, int]:
+    def _relay(self, listeners: list[socket.socket]) -> tuple[str, int]:
         try:
-            self._ask("relay", doors)
-            self._public = local_address(doors[0])
+            self._ask("relay", listeners)
+            self._public = local_address(listeners[0])
             return self._public
         finally:
-            for door in doors:
-                door.close()
+            for listener in listeners:
+                listener.close()
 
     def _ask(self, request: object, sockets: Sequence[socket.socket] = ()) -> tuple[Any, list[socket.socket]]:
         with self._lock:
@@ -148,17 +133,17 @@ class OfficialServer:
                 with suppress(ConnectionError):
                     send(self._channel, request, sockets)
                     return receive(self._channel)
-                self._warden.wait()
-            raise (InputError if self._warden.returncode == 2 else TouchlineError)(self.failure())
+                self._supervisor.wait()
+            raise (InputError if self._supervisor.returncode == 2 else TouchlineError)(self.failure())
 
 
-def _dismiss(channel: socket.socket, warden: "subprocess.Popen[bytes]", owner: int) -> str:
-    """Have the warden clean up and end, and return what it had to say. A fork of its owner leaves it alone."""
+def _stop(channel: socket.socket, supervisor: "subprocess.Popen[bytes]", owner: int) -> str:
+    """Have the supervisor clean up and end, and return what it had to say. A fork of its owner leaves it alone."""
     if os.getpid() != owner:
         return ""
     with channel, suppress(OSError):
         channel.shutdown(socket.SHUT_RDWR)
-    return warden.communicate()[0].decode(errors="replace").strip()
+    return supervisor.communicate()[0].decode(errors="replace").strip()
 
 
 def _python(module: str) -> list[str]:

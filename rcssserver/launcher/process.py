@@ -1,4 +1,4 @@
-"""One process of the official server, as its warden sees it: starting it, hearing it, resting it and stopping it."""
+"""One process of the official server, as its supervisor starts, reads, pauses and stops it."""
 
 import os
 import select
@@ -11,10 +11,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from touchline.rcssserver.launcher.namespace import Namespace, die_with_parent
+from touchline.rcssserver.log_files import OPTIONS_FILE
 from touchline.rcssserver.ports import LOOPBACK
 
-# The server's configuration file, in its private folder. Its own are named *.conf.
-OPTIONS_FILE = "touchline.options"
 _KEPT_OUTPUT = 16384
 _LOGS_CLOSED = "Saving Results"
 # Linux's numbers for nanosleep, clock_nanosleep and restart_syscall.
@@ -34,7 +33,7 @@ class ServerProcess:
         self.pid: int | None = None  # The server itself, if it is a process of this machine.
         self.child: subprocess.Popen[bytes] | None = None
         self._output = b""
-        self._resting = False
+        self._paused = False
 
     def prepare(self) -> None:
         """Make the server's network."""
@@ -58,7 +57,7 @@ class ServerProcess:
         sock.bind((self.own_host, 0))
         return sock
 
-    def hear(self, timeout: float = 0.0) -> bool:
+    def read_output(self, timeout: float = 0.0) -> bool:
         """Take in what the server has printed, waiting up to `timeout` for it. False once it can print no more."""
         assert self.child and self.child.stdout
         while select.select([self.child.stdout], [], [], timeout)[0]:
@@ -78,14 +77,14 @@ class ServerProcess:
         assert self.child
         if (status := self.child.poll()) is None:
             return None
-        self.hear()
+        self.read_output()
         return self._signalled(-status) if status < 0 else f"exited with status {status}"
 
-    def rest_if_idle(self, port: int) -> bool:
-        """Pause the server if it has no client, and wake it if one is knocking. Returns whether it is now paused.
+    def pause_if_idle(self, port: int) -> bool:
+        """Pause the server if it has no client, and wake it if one asks to join. Returns whether it is now paused.
 
         In synch mode a server with nobody to wait for steps as fast as it can. Each client has a connected socket of
-        the server's, and a knock waits in the queue of one of its three ports: the kernel's table shows both.
+        the server's, and a request to join waits in the queue of one of its three ports: the kernel's table shows both.
         """
         with suppress(OSError):
             if self.pid and not self.exposed:
@@ -95,10 +94,10 @@ class ServerProcess:
                     and (queues.endswith(":00000000") or not 0 <= int(local[-4:], 16) - port < 3)
                     for _, local, remote, _, queues, *_ in rows
                 )
-                if idle != self._resting:
+                if idle != self._paused:
                     os.kill(self.pid, signal.SIGSTOP if idle else signal.SIGCONT)
-                    self._resting = idle
-        return self._resting
+                    self._paused = idle
+        return self._paused
 
     def close_logs(self) -> None:
         """Have the server finish and name its logs."""
@@ -107,7 +106,7 @@ class ServerProcess:
         self._interrupt()
         # After its logs the server may wait another 1.25 s for its clients, so we go by its word, not by its exit.
         deadline = time.monotonic() + 2.0
-        while _LOGS_CLOSED not in self.output and time.monotonic() < deadline and self.hear(0.05):
+        while _LOGS_CLOSED not in self.output and time.monotonic() < deadline and self.read_output(0.05):
             pass
 
     def kill(self) -> None:

@@ -23,7 +23,7 @@ _ANY_SIZE = 65536
 @dataclass
 class _Client:
     address: Address
-    door: socket.socket  # The public port at which it knocked.
+    listener: socket.socket  # The public port to which it first wrote.
     inner: socket.socket  # What the server takes for the client.
     outer: socket.socket | None = None  # What the client takes for the server's new port,
     seat: Address | None = None  # and that port itself.
@@ -35,29 +35,29 @@ class Relay:
     def __init__(
         self,
         selector: selectors.BaseSelector,
-        doors: list[socket.socket],
+        listeners: list[socket.socket],
         server: Address,
         open_socket: Callable[[], socket.socket],
     ) -> None:
-        """`doors` stand for the server's ports, in order from `server`; `open_socket` makes sockets that reach it."""
+        """`listeners` stand for the server's ports, from `server` on; `open_socket` makes sockets that reach it."""
         self._selector = selector
         self._open_socket = open_socket
-        self._ports = {door: (server[0], server[1] + offset) for offset, door in enumerate(doors)}
+        self._ports = {listener: (server[0], server[1] + offset) for offset, listener in enumerate(listeners)}
         self._clients: dict[tuple[socket.socket, Address], _Client] = {}
-        for door in doors:
-            self._watch(door, partial(self._knock, door))
+        for listener in listeners:
+            self._watch(listener, partial(self._from_listener, listener))
 
-    def _knock(self, door: socket.socket) -> None:
+    def _from_listener(self, listener: socket.socket) -> None:
         with suppress(OSError):  # UDP may lose a datagram; no client's trouble may stop the others.
-            data, address = door.recvfrom(_ANY_SIZE)
+            data, address = listener.recvfrom(_ANY_SIZE)
             if _is_safe(data):
-                client = self._clients.get((door, address)) or self._admit(door, address)
-                client.inner.sendto(data, self._ports[door])
+                client = self._clients.get((listener, address)) or self._admit(listener, address)
+                client.inner.sendto(data, self._ports[listener])
 
-    def _admit(self, door: socket.socket, address: Address) -> _Client:
+    def _admit(self, listener: socket.socket, address: Address) -> _Client:
         if len(self._clients) >= MOST_CLIENTS:
             self._drop(self._least_needed())
-        client = self._clients[door, address] = _Client(address, door, self._open_socket())
+        client = self._clients[listener, address] = _Client(address, listener, self._open_socket())
         self._watch(client.inner, partial(self._from_server, client))
         return client
 
@@ -68,10 +68,10 @@ class Relay:
     def _from_server(self, client: _Client) -> None:
         try:
             data, source = client.inner.recvfrom(_ANY_SIZE)
-            key = client.door, client.address
+            key = client.listener, client.address
             self._clients[key] = self._clients.pop(key)
-            if source == self._ports[client.door]:
-                client.door.sendto(data, client.address)
+            if source == self._ports[client.listener]:
+                client.listener.sendto(data, client.address)
                 return
             client.seat = source
             (client.outer or self._open_outer(client)).send(data)
@@ -83,7 +83,7 @@ class Relay:
     def _open_outer(self, client: _Client) -> socket.socket:
         client.outer = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
         self._watch(client.outer, partial(self._from_client, client))
-        client.outer.bind((client.door.getsockname()[0], 0))
+        client.outer.bind((client.listener.getsockname()[0], 0))
         client.outer.connect(client.address)  # Connected, it hears nobody else and learns when the client has gone.
         return client.outer
 
@@ -99,7 +99,7 @@ class Relay:
 
     def _drop(self, client: _Client) -> None:
         """Close a client's sockets, which is how the server learns that it has gone."""
-        del self._clients[client.door, client.address]
+        del self._clients[client.listener, client.address]
         for sock in filter(None, (client.inner, client.outer)):
             self._selector.unregister(sock)
             sock.close()

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from touchline.agents.clients.squad import ServerLost
+from touchline.agents.clients.group import ServerLost
 from touchline.core.errors import InputError
 from touchline.experiments.arenas import ArenaOptions, open_arena
 from touchline.experiments.arenas.live.team import Team

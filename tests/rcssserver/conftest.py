@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from touchline.rcssserver.launcher.container import start_container
+from touchline.rcssserver.container import start_container
 from touchline.rcssserver.launcher.engine import find_engine
 from touchline.rcssserver.launcher.image import build_image
 from touchline.rcssserver.native import find_server, start_native

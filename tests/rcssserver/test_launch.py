@@ -25,6 +25,6 @@ def test_an_unknown_kind_is_refused():
 
 
 def test_on_windows_even_our_own_live_server_is_refused_with_the_way_out(monkeypatch):
-    monkeypatch.setattr("touchline.rcssserver.launcher.official.os", SimpleNamespace(name="nt"))
+    monkeypatch.setattr("touchline.rcssserver.server.os", SimpleNamespace(name="nt"))
     with pytest.raises(InputError, match="WSL 2"):
         start_server("udp", {}, notify=print)

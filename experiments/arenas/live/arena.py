@@ -10,11 +10,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NoReturn, Self
 
-from touchline.agents.clients.squad import NoServer, ServerLost, Squad
+from touchline.agents.clients.group import ClientGroup, NoServer, ServerLost
 from touchline.core.errors import InputError, TouchlineError
 from touchline.core.game import Game
 from touchline.core.policy import AnyPolicy
-from touchline.experiments.arenas.live.joining import Notify, compile_live, join, start_match, survey
+from touchline.experiments.arenas.live.joining import Notify, await_lineup, compile_live, join, start_match
 from touchline.experiments.arenas.match import Match
 from touchline.rcssserver.server import Server
 from touchline.soccer.tasks import Setup
@@ -164,9 +164,9 @@ class LiveArena:
         except asyncio.CancelledError:
             (await starting).close()
             raise
-        async with Squad(server, seeded=self._seeded) as squad:
+        async with ClientGroup(server, seeded=self._seeded) as group:
             try:
-                await self._play_on(squad, place, recording)
+                await self._play_on(group, place, recording)
             except TouchlineError:
                 if failure := server.failure():  # whatever went wrong, such as asking it for a socket, this is why
                     raise ServerLost(failure) from None
@@ -177,12 +177,12 @@ class LiveArena:
                 if recording:
                     await asyncio.to_thread(recording.save)
 
-    async def _play_on(self, squad: Squad, place: int, recording: "Recording | None") -> NoReturn:
+    async def _play_on(self, group: ClientGroup, place: int, recording: "Recording | None") -> NoReturn:
         seats = self._setup.seats()
-        lineup = None if self._ours else await survey(squad)
-        await join(squad, self._setup, self._setup.roles, refereed=True, lineup=lineup)
-        self._joined(squad.params)
-        match = await start_match(squad, self._setup, self._setup.roles, _refuse_strangers)
+        lineup = None if self._ours else await await_lineup(group)
+        await join(group, self._setup, self._setup.roles, refereed=True, lineup=lineup)
+        self._joined(group.params)
+        match = await start_match(group, self._setup, self._setup.roles, _refuse_strangers)
         self._unready.discard(place)
         if not self._unready and not self._ready.done():
             self._ready.set_result(None)
@@ -190,7 +190,7 @@ class LiveArena:
         batch, index = self._batch, None
         try:
             while True:
-                missed = await squad.sense()
+                missed = await group.sense()
                 self.missed_cycles += missed
                 if headcount[0] != len(seats):
                     raise TouchlineError(
@@ -198,7 +198,7 @@ class LiveArena:
                         "somebody else has joined. Use a server that nobody else does."
                     )
                 if index is None:
-                    if squad.synch and not self._batch.unplayed:
+                    if group.synch and not self._batch.unplayed:
                         self._work.clear()
                         with suppress(TimeoutError):
                             async with asyncio.timeout(_IDLE_PAUSE):
@@ -216,7 +216,7 @@ class LiveArena:
                     batch.finished.set_exception(dropped)
                 if recording:
                     recording.note(match, batch.policy, game)
-                await squad.act()
+                await group.act()
                 if game is not None and index is not None:
                     self._deaths[place] = 0
                     batch.games[index], index = game, None

@@ -4,13 +4,13 @@ import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from touchline.agents.clients.sockets import Onlooker, run_loop
-from touchline.agents.clients.squad import Squad
+from touchline.agents.clients.group import ClientGroup
+from touchline.agents.clients.sockets import MonitorClient, run_loop
 from touchline.core.errors import InputError
 from touchline.core.game import Game
 from touchline.core.policy import AnyPolicy
 from touchline.core.records import LEFT, START
-from touchline.experiments.arenas.live.joining import Notify, compile_live, join, start_match, survey
+from touchline.experiments.arenas.live.joining import Notify, await_lineup, compile_live, join, start_match
 from touchline.experiments.arenas.match import Match
 from touchline.experiments.arenas.seeds import Purpose, game_seeds
 from touchline.protocol.messages.replies import Lineup
@@ -54,23 +54,23 @@ class Team:
     async def _play(self, server: Server, games: int | None) -> None:
         roles = [self.role] if self.role else []
         seeds = itertools.count(game_seeds(Purpose.TESTING, self.seed, 1).start)
-        async with Squad(server, seeded=self.seeded) as squad:
-            lineup = await self._await_turn(squad, self.role) if self.role else None
-            await join(squad, self.setup, roles, refereed=self.refereed, lineup=lineup, name=self.name)
-            if players := squad.players:
+        async with ClientGroup(server, seeded=self.seeded) as group:
+            lineup = await self._await_turn(group, self.role) if self.role else None
+            await join(group, self.setup, roles, refereed=self.refereed, lineup=lineup, name=self.name)
+            if players := group.players:
                 side = "left" if players[0].side == LEFT else "right"
                 self.notify(f"Joined on the {side}. Shirts: {', '.join(str(player.unum) for player in players)}.")
             while self.tally.games != games:
-                match = await start_match(squad, self.setup, roles, lambda state: self.notify(f"Waiting: {state}."))
+                match = await start_match(group, self.setup, roles, lambda state: self.notify(f"Waiting: {state}."))
                 match.begin(self.policy, seeds)
-                await (self._referee if self.refereed else self._follow)(squad, match, games)
+                await (self._referee if self.refereed else self._follow)(group, match, games)
 
-    async def _await_turn(self, squad: Squad, role: str) -> Lineup:
+    async def _await_turn(self, group: ClientGroup, role: str) -> Lineup:
         """Let those join first who must, so that sides and shirts do not depend on which program started sooner."""
-        lineup = await survey(squad)
+        lineup = await await_lineup(group)
         team = self.name or self.setup.seats(role)[0].team
         # The server's KeepAway referee takes the left team for the keepers, and the first to join is the left.
-        left_keeps = squad.params.get("keepaway")
+        left_keeps = group.params.get("keepaway")
         if left_keeps and role == "keepers" and lineup.teams[LEFT] not in ("", team):
             raise InputError(
                 f"This server's referee takes the left team for the keepers, and {lineup.teams[LEFT]} already plays "
@@ -85,35 +85,35 @@ class Team:
         if is_turn(lineup):
             return lineup
         self.notify(f"Waiting for {f'the defenders of team {team}' if role == 'goalie' else 'the keepers'} to join.")
-        return await survey(squad, is_turn)
+        return await await_lineup(group, is_turn)
 
-    async def _referee(self, squad: Squad, match: Match, games: int | None) -> None:
+    async def _referee(self, group: ClientGroup, match: Match, games: int | None) -> None:
         """Play until there have been enough games, or somebody comes or goes."""
         headcount, needed = match.scenes["count"], len(self.setup.seats())
         while self.tally.games != games:
-            self.tally.missed_cycles += await squad.sense()
+            self.tally.missed_cycles += await group.sense()
             if headcount[0] != needed:
                 self.notify("A player has come or gone, so this game is dropped.")
                 return
             game = match.think()
-            await squad.act()
+            await group.act()
             self.tally.cycles += 1
             if game is not None:
                 self.tally.games += 1
                 self.report(game)
         # The players hear of the last game's end in the next cycle, and the server may close as soon as we leave.
-        self.tally.missed_cycles += await squad.sense()
+        self.tally.missed_cycles += await group.sense()
 
-    async def _follow(self, squad: Squad, match: Match, games: int | None) -> None:
+    async def _follow(self, group: ClientGroup, match: Match, games: int | None) -> None:
         """Play as somebody else's referee says. A game that we saw start counts once the next call comes."""
         calls, playing = match.percepts["call"], False
         while self.tally.games != games:
-            self.tally.missed_cycles += await squad.sense()
+            self.tally.missed_cycles += await group.sense()
             if calls[0]:
                 self.tally.games += playing
                 playing = bool(calls[0] == START)
             match.think()
-            await squad.act()
+            await group.act()
             self.tally.cycles += 1
 
 
@@ -121,8 +121,8 @@ def read_server_params(server: Server) -> dict[str, float | str]:
     """A running server's `server_param`, fetched without joining the game."""
 
     async def look() -> dict[str, float | str]:
-        async with Squad(server) as squad:
-            return (await squad.add(Onlooker())).params
+        async with ClientGroup(server) as group:
+            return (await group.add(MonitorClient())).params
 
     with run_loop() as runner:
         return runner.run(look())

@@ -10,7 +10,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from touchline.rcssserver.launcher.container import start_container
+from touchline.rcssserver.container import start_container
 from touchline.rcssserver.native import start_native
 
 OURS, THEIRS = "192.0.2.1", "192.0.2.2"

@@ -5,9 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from touchline.agents.clients import squad as squad_module
+from touchline.agents.clients import group as group_module
+from touchline.agents.clients.group import ClientGroup, ServerLost, compile_clients
 from touchline.agents.clients.sockets import PlayerClient, TrainerClient, run_loop
-from touchline.agents.clients.squad import ServerLost, Squad, compile_clients
 from touchline.core import records as r
 from touchline.core.errors import InputError, TouchlineError
 from touchline.rcssserver.ports import bind_ports
@@ -26,12 +26,12 @@ def body(time, dash=0):
 class Script:
     """A server's sockets: the two doors, and one for each client."""
 
-    def __init__(self, squad, doors, synch):
-        self.squad, self.doors, self.synch, self.lines = squad, doors, synch, []
+    def __init__(self, group, doors, synch):
+        self.group, self.doors, self.synch, self.lines = group, doors, synch, []
 
     async def admit(self, client, welcome=None):
         trainer = isinstance(client, TrainerClient)
-        adding = asyncio.create_task(self.squad.add(client))
+        adding = asyncio.create_task(self.group.add(client))
         _, sender = await asyncio.get_running_loop().sock_recvfrom(self.doors[trainer], 8192)
         (line,) = bind_ports("127.0.0.1", None, 1)
         line.connect(sender)
@@ -49,7 +49,7 @@ class Script:
         sizes = {"percepts": (r.PERCEPT, players), "commands": (r.COMMAND, players), "scenes": (r.SCENE, 1)}
         minds = SimpleNamespace(orders=r.new_records(r.ORDERS, 1), **{k: r.new_records(*v) for k, v in sizes.items()})
         minds.commands["width"] = r.KEEP_VIEW
-        self.squad.attach(minds)
+        self.group.attach(minds)
         return minds
 
     def say(self, client, *messages):
@@ -65,10 +65,10 @@ def scripted(scenario, synch=True):
         doors = bind_ports("127.0.0.1", None, 2)
         for door in doors:
             door.setblocking(False)
-        async with asyncio.timeout(30), Squad(RunningServer(*doors[0].getsockname())) as squad:
-            script = Script(squad, doors, synch)
+        async with asyncio.timeout(30), ClientGroup(RunningServer(*doors[0].getsockname())) as group:
+            script = Script(group, doors, synch)
             try:
-                await scenario(script, squad)
+                await scenario(script, group)
             finally:
                 for sock in doors + script.lines:
                     sock.close()
@@ -79,40 +79,40 @@ def scripted(scenario, synch=True):
 
 
 def test_only_the_newest_think_is_answered_and_the_skipped_cycles_count_as_missed():
-    async def scenario(script, squad):
+    async def scenario(script, group):
         minds = await script.field(1)
         script.say(0, body(1), THINK)
-        assert await squad.sense() == 0
-        await squad.act()
+        assert await group.sense() == 0
+        await group.act()
         script.say(0, body(2), THINK, body(3), THINK, body(4), THINK)
-        assert await squad.sense() == 2
+        assert await group.sense() == 2
         assert minds.percepts[0].time == 4
-        await squad.act()
-        await squad.remove(*squad.players)
+        await group.act()
+        await group.remove(*group.players)
         assert [await script.heard(0) for _ in range(3)] == [b"(done)\0", b"(done)\0", b"(bye)\0"]
 
     scripted(scenario)
 
 
 def test_a_dash_that_the_counters_do_not_show_is_a_missed_cycle_but_a_kick_at_nothing_is_not():
-    async def scenario(script, squad):
+    async def scenario(script, group):
         minds = await script.field(1)
         missed = []
         for time, (dashes, kind) in enumerate([(7, r.DASH), (8, r.DASH), (8, r.KICK), (8, r.NOTHING)]):
             script.say(0, body(time, dashes), THINK)
-            missed.append(await squad.sense())
+            missed.append(await group.sense())
             minds.commands["kind"] = kind
-            await squad.act()
+            await group.act()
         assert missed == [0, 0, 1, 0]
 
     scripted(scenario)
 
 
 def test_a_player_who_joins_in_mid_cycle_falls_into_step():
-    async def scenario(script, squad):
+    async def scenario(script, group):
         await script.field(2)
         script.say(0, body(1), THINK)
-        idling = asyncio.create_task(squad.idle())
+        idling = asyncio.create_task(group.idle())
         assert await script.heard(0) == b"(done)\0"
         for player in (0, 1):
             script.say(player, body(2), THINK)
@@ -123,48 +123,48 @@ def test_a_player_who_joins_in_mid_cycle_falls_into_step():
 
 
 def test_calls_and_catches_last_for_one_cycle():
-    async def scenario(script, squad):
+    async def scenario(script, group):
         minds = await script.field(1, trainer=True)
         script.say(0, "(hear 1 referee training Keepaway 1)")
         script.say(1, "(hear referee 0 goalie_catch_ball_r)")
         for time, expected in ((1, (r.START, True)), (2, (r.NO_CALL, False))):
             script.say(0, body(time), THINK)
             script.say(1, f"(see_global {time} ((b) 0 0 0 0))", THINK)
-            await squad.sense()
+            await group.sense()
             assert (minds.percepts[0].call, minds.scenes[0].caught) == expected
-            await squad.act()
+            await group.act()
 
     scripted(scenario)
 
 
 def test_in_real_time_players_act_with_or_without_a_sight_and_send_no_done():
-    async def scenario(script, squad):
+    async def scenario(script, group):
         minds = await script.field(1)
         minds.commands["kind"] = r.TURN
         for messages in ([body(1), "(see 1 ((b) 5 0))"], [body(2)]):
             script.say(0, *messages)
-            await squad.sense()
+            await group.sense()
             assert minds.percepts[0].saw == (len(messages) == 2)
-            await squad.act()
+            await group.act()
             assert await script.heard(0) == b"(turn 0.00)\0"
 
     scripted(scenario, synch=False)
 
 
 def test_datagrams_from_another_port_are_ignored():
-    async def scenario(script, squad):
+    async def scenario(script, group):
         minds = await script.field(1)
         script.say(0, body(1))
         script.doors[0].sendto(body(99).encode(), script.lines[0].getpeername())
         script.say(0, THINK)
-        await squad.sense()
+        await group.sense()
         assert minds.percepts[0].time == 1
 
     scripted(scenario)
 
 
 def test_a_refusal_says_what_to_do():
-    async def scenario(script, squad):
+    async def scenario(script, group):
         await script.admit(TrainerClient(), "(error connected_offline_coach_without_coach_mode)")
 
     with pytest.raises(InputError, match=r"refused the trainer.*server::coach=true"):
@@ -176,23 +176,23 @@ def test_a_refusal_says_what_to_do():
     [((), ServerLost, "it has stopped"), ((0,), TouchlineError, "nothing to player 2 of team A")],
 )
 def test_silence_is_blamed_on_the_server_or_on_the_one_player_that_it_dropped(monkeypatch, still_served, error, words):
-    async def scenario(script, squad):
+    async def scenario(script, group):
         await script.field(2)
-        monkeypatch.setattr(squad_module, "_TICK", 0.001)
+        monkeypatch.setattr(group_module, "_TICK", 0.001)
         while True:
             for player in still_served:
                 script.say(player, body(1))
-            await squad.until(lambda: False, timeout=0.001)
+            await group.until(lambda: False, timeout=0.001)
 
     with pytest.raises(error, match=words):
         scripted(scenario)
 
 
 def test_a_server_that_never_answers_is_bad_input(monkeypatch):
-    monkeypatch.setattr(squad_module, "_TICK", 0.001)
+    monkeypatch.setattr(group_module, "_TICK", 0.001)
 
-    async def scenario(script, squad):
-        await squad.add(PlayerClient("A", goalie=False))
+    async def scenario(script, group):
+        await group.add(PlayerClient("A", goalie=False))
 
     with pytest.raises(InputError, match=r"No server answers at 127\.0\.0\.1"):
         scripted(scenario)

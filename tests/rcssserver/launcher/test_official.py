@@ -152,12 +152,12 @@ def test_a_killed_server_is_reported_with_its_last_words_and_its_logs_are_kept(s
     assert (tmp_path / "logs" / "incomplete.rcg").exists()
 
 
-def test_the_server_ends_with_its_warden(start, eventually):
+def test_the_server_ends_with_its_supervisor(start, eventually):
     before = children()
     with start(SYNCH) as server:
-        (warden,) = children() - before
+        (supervisor,) = children() - before
         eventually(lambda: stat(server.pid)[0] == "T")
-        os.kill(int(warden), signal.SIGKILL)
+        os.kill(int(supervisor), signal.SIGKILL)
         eventually(lambda: stat(server.pid) is None)
         assert "was killed" in eventually(server.failure)
 

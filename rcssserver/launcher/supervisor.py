@@ -24,11 +24,11 @@ from typing import Any, NamedTuple
 
 from touchline.core.errors import InputError, TouchlineError
 from touchline.rcssserver.launcher import options
-from touchline.rcssserver.launcher.contained import ContainedProcess
+from touchline.rcssserver.launcher.container import ContainerProcess
 from touchline.rcssserver.launcher.engine import Engine
-from touchline.rcssserver.launcher.process import OPTIONS_FILE, ServerProcess
+from touchline.rcssserver.launcher.process import ServerProcess
 from touchline.rcssserver.launcher.relay import Relay
-from touchline.rcssserver.log_files import clear_folder
+from touchline.rcssserver.log_files import OPTIONS_FILE, clear_folder
 from touchline.rcssserver.ports import LOOPBACK, bind_ports
 
 PORTS = 3  # For players and monitors, the trainer, and online coaches.
@@ -36,12 +36,12 @@ _PRIVATE_PORT = 6000
 _START_SECONDS = 60.0
 _PORT_ATTEMPTS = 20
 _TICK = 0.2
-_RESTING_TICK = 0.03
+_PAUSED_TICK = 0.03
 _ROUTINE = re.compile(r"^Copyright|Maintenance Group|^(Trying to create|Created) configuration file")
 
 
 class Plan(NamedTuple):
-    """What a warden is to start."""
+    """What a supervisor is to start."""
 
     source: str | tuple[Engine, str]  # The server's program file, or an engine and an image.
     settings: dict[str, str]
@@ -50,7 +50,7 @@ class Plan(NamedTuple):
 
 
 class Started(NamedTuple):
-    """What a warden says of the server that it has started."""
+    """What a supervisor says of the server that it has started."""
 
     host: str
     port: int
@@ -85,18 +85,18 @@ def receive(channel: socket.socket) -> tuple[Any, list[socket.socket]]:
     return json.loads(line), sockets
 
 
-class _Warden:
+class _Supervisor:
     def __init__(self, channel: socket.socket, plan: Plan, server: ServerProcess) -> None:
         self.channel = channel
         self.plan = plan
         self.server = server
         self.port = _PRIVATE_PORT
         self.probe: socket.socket | None = None  # Never closed, lest a late answer reach the next to get its port.
-        self.dismissed = False
+        self.stopping = False
         self.selector = selectors.DefaultSelector()
         self.selector.register(channel, selectors.EVENT_READ, self._answer)
         for number in signal.SIGTERM, signal.SIGINT, signal.SIGHUP:
-            signal.signal(number, self._dismiss)
+            signal.signal(number, self._stop)
 
     def launch(self) -> None:
         """Start the server, wait until it answers, and tell our parent where it is."""
@@ -122,16 +122,16 @@ class _Warden:
         send(self.channel, Started(*where, version, server.pid, bool(server.namespace), server.exposed))
 
     def serve(self) -> None:
-        """Answer requests and relay, until we are dismissed or the server ends."""
+        """Answer requests and relay, until we are stopped or the server ends."""
         server = self.server
         assert server.child and server.child.stdout
-        self.selector.register(server.child.stdout, selectors.EVENT_READ, self._hear)
+        self.selector.register(server.child.stdout, selectors.EVENT_READ, self._read_output)
         synch, auto = (options.is_on(self.plan.settings.get(f"server::{n}", "")) for n in ("synch_mode", "auto_mode"))
         while not (ending := server.ending()):
             # In auto mode the server counts cycles to start and to quit, with clients or without.
             self._work(_TICK)
-            while synch and not auto and server.rest_if_idle(self.port) and not server.ending():
-                self._work(_RESTING_TICK)
+            while synch and not auto and server.pause_if_idle(self.port) and not server.ending():
+                self._work(_PAUSED_TICK)
         raise TouchlineError(f"rcssserver {ending}. {_last_words(server.output)}")
 
     def _await_answer(self) -> str | None:
@@ -151,7 +151,7 @@ class _Warden:
             if self.probe:
                 self.probe.sendto(b"(ready)\0", (server.host, self.port))
             self._work(0.005)
-            server.hear()
+            server.read_output()
             if self.probe and "Random Seed" in server.output and _was_refused(self.probe):
                 if not server.exposed or "monitor connected" in server.output:
                     return None
@@ -171,25 +171,25 @@ class _Warden:
         # The socket alone would not tell: a fork of the parent may hold it open.
         if os.getppid() != self.plan.parent:
             raise ConnectionError
-        if self.dismissed:
-            raise TouchlineError("rcssserver was stopped, because the process that looks after it was told to end.")
+        if self.stopping:
+            raise TouchlineError("rcssserver was stopped, because the process that supervises it was told to end.")
 
     def _answer(self) -> None:
-        request, doors = receive(self.channel)
+        request, listeners = receive(self.channel)
         if request == "relay":
-            Relay(self.selector, doors, (self.server.host, self.port), self.server.open_socket)
+            Relay(self.selector, listeners, (self.server.host, self.port), self.server.open_socket)
             send(self.channel, None)
         else:
             with self.server.open_socket() as sock:
                 send(self.channel, None, [sock])
 
-    def _hear(self) -> None:
+    def _read_output(self) -> None:
         assert self.server.child and self.server.child.stdout
-        if not self.server.hear():
+        if not self.server.read_output():
             self.selector.unregister(self.server.child.stdout)
 
-    def _dismiss(self, *_: object) -> None:
-        self.dismissed = True
+    def _stop(self, *_: object) -> None:
+        self.stopping = True
 
 
 def _was_refused(probe: socket.socket) -> bool:
@@ -207,19 +207,19 @@ def _last_words(output: str) -> str:
     return "Its last words:\n  " + "\n  ".join(lines[-8:]) if lines else "It printed nothing."
 
 
-def _look_after(channel: socket.socket, plan: Plan) -> None:
+def _supervise(channel: socket.socket, plan: Plan) -> None:
     # Logs are written beside their final place, so keeping them is a rename however long they are.
     folder = Path(tempfile.mkdtemp(prefix="touchline-server-", dir=plan.log_dir))
     if isinstance(plan.source, str):
         server = ServerProcess(plan.source, folder)
     else:
-        server = ContainedProcess(Engine(*plan.source[0]), plan.source[1], folder)
+        server = ContainerProcess(Engine(*plan.source[0]), plan.source[1], folder)
     started = False
     try:
-        warden = _Warden(channel, plan, server)
-        warden.launch()
+        supervisor = _Supervisor(channel, plan, server)
+        supervisor.launch()
         started = True
-        warden.serve()
+        supervisor.serve()
     finally:
         if started and plan.log_dir:
             server.close_logs()
@@ -228,10 +228,10 @@ def _look_after(channel: socket.socket, plan: Plan) -> None:
 
 
 def main() -> None:
-    """Look after one server."""
+    """Supervise one server."""
     channel = socket.socket(fileno=0)
     try:
-        _look_after(channel, Plan(*receive(channel)[0]))
+        _supervise(channel, Plan(*receive(channel)[0]))
     except ConnectionError:
         pass
     except TouchlineError as error:

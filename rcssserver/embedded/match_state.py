@@ -26,8 +26,8 @@ from touchline.protocol.messages.read_requests import (
 from touchline.protocol.messages.write_senses import SIDES, VIEWS, write_hear, write_referee
 from touchline.rcssserver.embedded import world
 from touchline.rcssserver.embedded.broadcast import Broadcast
+from touchline.rcssserver.embedded.clients import Client, Intent, Monitor, Player, Trainer
 from touchline.rcssserver.embedded.recorder import Recorder
-from touchline.rcssserver.embedded.visitors import Intent, Monitor, Player, Trainer, Visitor
 from touchline.soccer.params import make_params
 from touchline.soccer.physics import GOAL_HALF_WIDTH, GOAL_LINE, POST_RADIUS, TOUCH_LINE
 
@@ -41,8 +41,8 @@ _KINDS = {"dash": rec.DASH, "turn": rec.TURN, "kick": rec.KICK, "catch": rec.CAT
 _NO_MOMENT = 1e-300
 
 
-class Stadium:
-    """One game and its visitors. `thinking` holds those who owe a `(done)`."""
+class MatchState:
+    """One game and its clients. `thinking` holds those who owe a `(done)`."""
 
     def __init__(self, values: Mapping[str, float], seed: int) -> None:
         self._parameters = write_parameters(values)
@@ -60,8 +60,8 @@ class Stadium:
         self._orders: list[bytes] = []
         self._mode, self._stopped_for, self._seed = _BEFORE_KICK_OFF, 0, seed
         self.playing = self._world["playing"] = False
-        self.thinking: set[Visitor] = set()
-        _rehearse(values)
+        self.thinking: set[Client] = set()
+        _warm_up(values)
         self._reseed(seed)
 
     def record(self, folder: Path) -> None:
@@ -72,7 +72,7 @@ class Stadium:
         if self._recorder:
             self._recorder.close()
 
-    def admit(self, greeting: bytes) -> Visitor:
+    def admit(self, greeting: bytes) -> Client:
         """A player or a monitor, with its `welcome`, or else a Refusal."""
         request = read_greeting(greeting)
         if isinstance(request, Join):
@@ -97,7 +97,7 @@ class Stadium:
         self._note(player.name, greeting)
         return player
 
-    def admit_trainer(self, greeting: bytes) -> Visitor:
+    def admit_trainer(self, greeting: bytes) -> Client:
         """The trainer, with its `welcome`, or else a Refusal."""
         if self._trainer:
             raise Refusal("already_have_offline_coach")
@@ -107,40 +107,40 @@ class Stadium:
         self._note(b"Coach", greeting)
         return self._trainer
 
-    def dismiss(self, visitor: Visitor) -> None:
-        """Forget a visitor who has gone."""
-        self.thinking.discard(visitor)
-        if isinstance(visitor, Monitor):
-            self._monitors.remove(visitor)
-        elif isinstance(visitor, Trainer):
+    def disconnect(self, client: Client) -> None:
+        """Forget a client who has gone."""
+        self.thinking.discard(client)
+        if isinstance(client, Monitor):
+            self._monitors.remove(client)
+        elif isinstance(client, Trainer):
             self._trainer = None
-        elif isinstance(visitor, Player) and self._players.get(visitor.slot) is visitor:
-            del self._players[visitor.slot]
-            world.leave(self._worlds, visitor.slot)
+        elif isinstance(client, Player) and self._players.get(client.slot) is client:
+            del self._players[client.slot]
+            world.leave(self._worlds, client.slot)
 
-    def hear(self, visitor: Visitor, datagram: bytes) -> None:
-        """Act on a datagram that came to a visitor's own port."""
+    def receive(self, client: Client, datagram: bytes) -> None:
+        """Act on a datagram that came to a client's own port."""
         text, terminated, _ = datagram.partition(b"\0")
         try:
             if len(datagram) >= MAX_DATAGRAM:
                 raise Refusal("message_too_long")
-            if isinstance(visitor, Monitor):
-                visitor.gone |= text == b"(dispbye)"
+            if isinstance(client, Monitor):
+                client.gone |= text == b"(dispbye)"
                 if text == b"(dispstart)" and self._mode == _BEFORE_KICK_OFF:
                     self._kick_off()
                 return
             if not terminated:
-                visitor.send(b"(warning message_not_null_terminated)")
-            if isinstance(visitor, Player):
-                self._note(visitor.name, text)
+                client.send(b"(warning message_not_null_terminated)")
+            if isinstance(client, Player):
+                self._note(client.name, text)
                 for name, arguments in read_commands(text):
-                    self._take_command(visitor, name, arguments)
-            elif isinstance(visitor, Trainer):
+                    self._take_command(client, name, arguments)
+            elif isinstance(client, Trainer):
                 self._note(b"Coach", text)
-                if reply := self._take_order(visitor, *read_order(text)):
-                    visitor.send(reply)
+                if reply := self._take_order(client, *read_order(text)):
+                    client.send(reply)
         except Refusal as refusal:
-            visitor.send(refusal.reply)
+            client.send(refusal.reply)
 
     def step(self) -> None:
         """Run the commands that have come, advance a cycle, and tell everyone."""
@@ -172,12 +172,12 @@ class Stadium:
 
     def ask_to_think(self) -> None:
         """Open a cycle of synch mode."""
-        thinkers: list[Visitor] = [*self._players.values()]
+        thinkers: list[Client] = [*self._players.values()]
         if self._trainer and self._trainer.eye:
             thinkers.append(self._trainer)
-        for visitor in thinkers:
-            visitor.send(b"(think)")
-        self.thinking = {visitor for visitor in thinkers if not visitor.gone}
+        for client in thinkers:
+            client.send(b"(think)")
+        self.thinking = {client for client in thinkers if not client.gone}
 
     def _new_shirt(self, request: Join) -> int:
         side = next((side for side, team in enumerate(self._teams) if team in (request.team, b"")), None)
@@ -298,9 +298,9 @@ class Stadium:
     def _time(self) -> int:
         return int(self._world["time"])
 
-    def _done(self, visitor: Visitor) -> None:
-        visitor.misses = 0
-        self.thinking.discard(visitor)
+    def _done(self, client: Client) -> None:
+        client.misses = 0
+        self.thinking.discard(client)
 
     def _reseed(self, seed: int) -> None:
         self._seed = seed
@@ -350,7 +350,7 @@ def _advance(worlds: Records, commands: Records) -> int:
     return worlds[0].catcher
 
 
-def _rehearse(values: Mapping[str, float]) -> None:
+def _warm_up(values: Mapping[str, float]) -> None:
     """Call every compiled function on a spare world, so that none is compiled or loaded while clients wait."""
     worlds = world.new_world(make_params(values))
     broadcast = Broadcast(worlds)
@@ -360,5 +360,5 @@ def _rehearse(values: Mapping[str, float]) -> None:
     world.move_player(worlds, 0, 1j, 0.0, 0j)
     world.recover(worlds)
     _advance(worlds, new_records(rec.COMMAND, MAX_PLAYERS))
-    broadcast.rehearse()
+    broadcast.warm_up()
     world.leave(worlds, 0)

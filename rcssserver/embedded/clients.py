@@ -7,7 +7,7 @@ from touchline.core.records import KEEP_VIEW, NOTHING
 
 
 @dataclass(eq=False)
-class Visitor:
+class Client:
     """`greeting` is what it sent to join, and `welcome` what it was told."""
 
     sock: socket.socket = field(init=False)
@@ -39,7 +39,7 @@ class Intent:
 
 
 @dataclass(eq=False)
-class Player(Visitor):
+class Player(Client):
     slot: int
     name: bytes  # TEAM_UNUM
     intent: Intent = field(default_factory=Intent)
@@ -48,11 +48,11 @@ class Player(Visitor):
 
 
 @dataclass(eq=False)
-class Trainer(Visitor):
+class Trainer(Client):
     eye: bool = False
     ear: bool = False
 
 
 @dataclass(eq=False)
-class Monitor(Visitor):
+class Monitor(Client):
     version: int

@@ -49,7 +49,7 @@ class NoServer(ServerLost, InputError):
 
 
 class Reachable(Protocol):
-    """What a squad needs of a `touchline.rcssserver.server.Server`."""
+    """What a group needs of a `touchline.rcssserver.server.Server`."""
 
     @property
     def address(self) -> tuple[str, int]: ...
@@ -59,8 +59,8 @@ class Reachable(Protocol):
     def failure(self) -> str | None: ...
 
 
-class Minds(Protocol):
-    """The records through which a squad serves whoever thinks for it: one of each for a player, and for the trainer."""
+class Buffers(Protocol):
+    """The records through which a group serves whoever thinks for it: one of each for a player, and for the trainer."""
 
     percepts: Records
     commands: Records
@@ -68,8 +68,8 @@ class Minds(Protocol):
     orders: Records
 
 
-class Squad:
-    """Use as an async context: `add` the clients, `attach` their minds, then `sense` and `act` in turn.
+class ClientGroup:
+    """Use as an async context: `add` the clients, `attach` their buffers, then `sense` and `act` in turn.
 
     Any wait raises ServerLost if the server goes, and whatever else stops one of the clients.
     """
@@ -146,19 +146,19 @@ class Squad:
         self._tasks.pop(client).cancel()
         await client.close()
 
-    def attach(self, minds: Minds) -> None:
+    def attach(self, buffers: Buffers) -> None:
         """From now on, fill these percepts and this scene, and send these commands and orders."""
-        self._percepts, self._commands, self._orders = minds.percepts, minds.commands, minds.orders
-        self._calls, self._caught = minds.percepts["call"], minds.scenes["caught"]
-        self._order_calls = minds.orders["call"]
+        self._percepts, self._commands, self._orders = buffers.percepts, buffers.commands, buffers.orders
+        self._calls, self._caught = buffers.percepts["call"], buffers.scenes["caught"]
+        self._order_calls = buffers.orders["call"]
         self._counts = np.zeros((len(self.players), SAY + 1), np.int64)
         self._players, self._acted = self.players, False
         for index, player in enumerate(self.players):
-            minds.percepts[index] = player.percepts[player.index]
-            player.percepts, player.index = minds.percepts, index
+            buffers.percepts[index] = player.percepts[player.index]
+            player.percepts, player.index = buffers.percepts, index
         if self.trainer:
-            minds.scenes[0] = self.trainer.scenes[0]
-            self.trainer.scenes = minds.scenes
+            buffers.scenes[0] = self.trainer.scenes[0]
+            self.trainer.scenes = buffers.scenes
 
     async def idle(self) -> None:
         """Let a cycle go by with no commands. Afterwards the clients are in step, whenever each of them joined."""

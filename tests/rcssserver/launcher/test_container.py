@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from touchline.core.errors import InputError, TouchlineError
-from touchline.rcssserver.launcher.container import start_container
+from touchline.rcssserver.container import start_container
 from touchline.rcssserver.launcher.engine import find_engine
 from touchline.rcssserver.launcher.image import image_files
 

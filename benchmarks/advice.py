@@ -18,15 +18,15 @@ from threadpoolctl import threadpool_limits
 from touchline.experiments.arenas.embedded import EmbeddedArena
 from touchline.experiments.arenas.seeds import Purpose, game_seeds
 from touchline.learning.advice import load_advice, read_advice
-from touchline.learning.coach import Coach
 from touchline.learning.learners import Learner, LearnerSettings, choose_settings
+from touchline.learning.loop import TrainingLoop
 from touchline.soccer.tasks import load_task
 
 SETUP = load_task("breakaway-3v2")
 
 
 def run(settings: LearnerSettings, advice: str | None, seed: int, games: int) -> tuple[Learner, list[float]]:
-    coach = Coach(SETUP.task, settings, seed, advice and read_advice(advice))
+    coach = TrainingLoop(SETUP.task, settings, seed, advice and read_advice(advice))
     seeds = game_seeds(Purpose.TRAINING, seed, max(games, 1))
     scores = [game.score for batch in coach.play(EmbeddedArena(SETUP), seeds[:games]) for game in batch]
     return coach.learner, scores

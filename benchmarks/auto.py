@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from touchline.experiments.training.plan import Plan, carry_out
+from touchline.experiments.training.plan import Plan, run_plan
 from touchline.learning.transfer.method import Source
 
 PAIRS = {
@@ -23,7 +23,7 @@ LAST_JUDGEMENT = 200
 
 def library(task: str, games: int, seed: int) -> list[Source]:
     """A good source, then four bad ones."""
-    good, novice = (carry_out(Plan(task=task, games=n, seed=seed), keep=True).source for n in (games, 1))
+    good, novice = (run_plan(Plan(task=task, games=n, seed=seed), keep=True).source for n in (games, 1))
     model, rng = good.model, np.random.default_rng(seed)
     curves = model.weights.reshape(len(model.actions), model.inputs, -1)
     sabotaged = {
@@ -39,11 +39,11 @@ def trial(task: str, games: int, seed: int, sources: list[Source]) -> list[float
     """The areas with no source, with one bad source and with all four; and whether the good one was chosen."""
     plan = Plan(task=task, games=games, seed=seed, transfer="auto")
     areas = [
-        carry_out(plan.model_copy(update={"transfer": "auto" if given else None}), given).scores.sum()
+        run_plan(plan.model_copy(update={"transfer": "auto" if given else None}), given).scores.sum()
         for given in ([], [sources[1 + seed % 4]], sources[1:])
     ]
     shuffled = [sources[i] for i in np.random.default_rng(seed).permutation(len(sources))]
-    notes = carry_out(plan.model_copy(update={"games": LAST_JUDGEMENT}), shuffled).notes
+    notes = run_plan(plan.model_copy(update={"games": LAST_JUDGEMENT}), shuffled).notes
     decisions = [note.title for note in notes if note.title.startswith("After") and "kept" not in note.title]
     return [*areas, decisions[-1].endswith("chose good")]
 

@@ -169,14 +169,14 @@ def functions(_: int) -> None:
 
     from touchline.experiments.arenas import open_arena
     from touchline.experiments.domains import load_domain
-    from touchline.experiments.training.plan import Plan, carry_out
+    from touchline.experiments.training.plan import Plan, run_plan
     from touchline.learning.advice import parse_advice
     from touchline.learning.learners import LEARNERS
     from touchline.learning.transfer import method_names
     from touchline.learning.transfer.mapping import derive_mapping, propose_mappings
 
     def run(task: str, *sources: Any, **plan: Any) -> Any:
-        return carry_out(Plan(**{"task": task, "games": 250} | plan), sources, keep=True).source
+        return run_plan(Plan(**{"task": task, "games": 250} | plan), sources, keep=True).source
 
     def play(task: str) -> None:
         with open_arena(load_domain(task)) as arena:
@@ -195,7 +195,7 @@ def functions(_: int) -> None:
     for way in (derive_mapping, propose_mappings):
         both(f"`{way.__name__}` from 3v2", lambda task, way=way: way(source.task, trained[task].task))
     for learner in LEARNERS:
-        both(f"`carry_out`, 250 games, {learner}", partial(run, learner=learner))
+        both(f"`run_plan`, 250 games, {learner}", partial(run, learner=learner))
         both("… with 200 rules", partial(run, learner=learner, advice=rules(200)))
     for method in method_names():
         if method not in ("ort", "complexify"):  # they keep the task

@@ -20,7 +20,7 @@ import numpy as np
 from solver import as_printed
 from speed import ut_players
 
-from touchline.experiments.training.plan import Plan, carry_out
+from touchline.experiments.training.plan import Plan, run_plan
 from touchline.learning.kbkr import Solution, learner, solve
 
 GAMES = 3000
@@ -43,7 +43,7 @@ def highs_seconds(task: str, seed: int) -> float:
         return solve(data, *args, **options)
 
     with patch.object(learner, "solve", keep):
-        carry_out(Plan(task=task, games=GAMES, seed=seed, preset="paper"))
+        run_plan(Plan(task=task, games=GAMES, seed=seed, preset="paper"))
     started = time.process_time()
     for data, options in filter(None, programs):
         # With no advice each action is a program of its own, which is the quicker way for HiGHS.

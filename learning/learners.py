@@ -76,6 +76,10 @@ class Learner(ABC):
         """The policy for the next games, with its exploration. Unless that is packed, `agent` plays them."""
         return self.model.policy(self.epsilon)
 
+    def final_model(self) -> QFunction:
+        """The function to keep if the run ends here, which has learned from every game. It changes nothing."""
+        return self.model
+
     def agent(self, rng: np.random.Generator, guide: Guide | None) -> Agent:
         """The player of the next game, which does as the guide says. Playing must not change the learner."""
         return Greedy(self.model, self.epsilon, rng, guide)

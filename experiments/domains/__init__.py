@@ -1,5 +1,6 @@
 """From a task's name to its domain: soccer, or a Gymnasium environment."""
 
+from collections.abc import Mapping
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -15,12 +16,14 @@ GYM = "gym:"
 Domain: TypeAlias = "Setup | GymDomain"
 
 
-def load_domain(name: str, field: float | None = None) -> Domain:
+def load_domain(
+    name: str, field: float | None = None, *, physics: Mapping[str, object] | None = None, version: int | None = None
+) -> Domain:
     """A soccer task such as `breakaway-3v2`, or `gym:ID`, `gym:module:ID` or `gym:ID?argument=value,other=value`."""
     if not name.strip().lower().startswith(GYM):
-        return load_task(name, field)
-    if field is not None:
-        raise InputError(f"{name} is not a soccer task, so leave out --field.")
+        return load_task(name, field, physics=physics, version=version)
+    if field is not None or physics:
+        raise InputError(f"{name} is not a soccer task, so leave out {'--set' if physics else '--field'}.")
     if find_spec("gymnasium") is None:
         raise InputError(f"{name} needs Gymnasium, which is not installed. Run: pip install 'touchline[gym]'")
     from touchline.experiments.gym.domain import load_gym

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from touchline.core.errors import InputError
 from touchline.core.game import Game, Outcome
@@ -30,6 +30,7 @@ MAPPING = "mapping.toml"
 NOTES = "notes.json"
 FIRST_MODEL = "first.npz"
 LEVELS = "levels.json"
+FINAL_TEST = "test.json"
 GAMES = "games"
 MODEL = "model.npz"
 SNAPSHOT = "learner.npz"
@@ -71,12 +72,46 @@ class RuleText(BaseModel):
     text: str
 
 
+class Cost(BaseModel):
+    """What one run played. Player-cycles are cycles times the players on the pitch."""
+
+    games: int
+    cycles: int | None = None
+    player_cycles: int | None = None
+
+
 class SourceText(BaseModel):
-    """A run that was transferred from."""
+    """A run that was transferred from. Format 1 kept only its name, task and games."""
 
     name: str
     task: str
     games: int
+    # Equal for sources that differ only in seeds, theirs and those of their own sources.
+    history: str = ""
+    # What it cost, and each run behind it, by digest: one that is reached by two ways counts once.
+    lineage: dict[str, Cost] = {}
+
+    @model_validator(mode="after")
+    def _admit_unknown_history(self) -> "SourceText":
+        self.history = self.history or f"unrecorded: {self.task}, {self.games} games"
+        return self
+
+    @property
+    def total_games(self) -> int:
+        """Its games and those of its own sources, as far as they were recorded."""
+        return sum(cost.games for cost in self.lineage.values()) or self.games
+
+    @property
+    def total_cycles(self) -> int | None:
+        return _total([cost.cycles for cost in self.lineage.values()])
+
+    @property
+    def total_player_cycles(self) -> int | None:
+        return _total([cost.player_cycles for cost in self.lineage.values()])
+
+
+def _total(counts: list[int | None]) -> int | None:
+    return None if not counts or None in counts else sum(filter(None, counts))
 
 
 class Manifest(BaseModel):
@@ -93,7 +128,7 @@ class Manifest(BaseModel):
 
 
 class Level(BaseModel):
-    """What a fixed policy scores on a run's task."""
+    """What a policy that is not learning scores on a run's task."""
 
     games: int
     score_mean: float
@@ -145,6 +180,15 @@ class Run:
             return {}
         with reading(path, "Delete it, and train will measure the levels again."):
             return {name: Level.model_validate(level) for name, level in dict(json.loads(path.read_bytes())).items()}
+
+    def final_test(self) -> Level | None:
+        """What the final policy scores on fresh seeds, unless games have been added or deleted since its test."""
+        path = self.folder / FINAL_TEST
+        if not path.exists():
+            return None
+        with reading(path, WRITE_AGAIN):
+            stored = json.loads(path.read_bytes())
+            return Level.model_validate(stored) if stored["trained_games"] == len(self.scores()) else None
 
     def batch_path(self, index: int) -> Path:
         return self.folder / GAMES / f"{index + 1:06}.npz"

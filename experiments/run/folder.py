@@ -16,7 +16,7 @@ from touchline.experiments.run import Run, RunSettings
 STUDY = "study.json"
 _LOCK = ".lock"
 _WRITTEN = (
-    *(run.ADVICE, run.LEARNED, run.NOTES, run.LEVELS, run.GAMES),
+    *(run.ADVICE, run.LEARNED, run.NOTES, run.LEVELS, run.FINAL_TEST, run.GAMES),
     *(run.FIRST_MODEL, run.MODEL, run.SNAPSHOT, run.CURVE, run.REPORT),
 )
 _DIGESTS = {"advice_sha256", "mapping_sha256", "sources_sha256"}

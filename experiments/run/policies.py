@@ -53,7 +53,7 @@ def policy_advice(name: str, setup: Domain) -> Advice | None:
     from touchline.experiments.run import ADVICE, LEARNED, WRITE_AGAIN, Run
     from touchline.experiments.run.storage import reading
     from touchline.learning.advice import parse_advice
-    from touchline.learning.coach import join_advice
+    from touchline.learning.loop import join_advice
 
     if name in setup.policies or not Run(name).manifest.rules:
         return None

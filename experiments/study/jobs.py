@@ -14,7 +14,7 @@ from touchline import __version__
 from touchline.experiments.domains import GYM, load_domain
 from touchline.experiments.run import pack_games, unpack_games
 from touchline.experiments.study.provenance import build, users_code
-from touchline.experiments.training.plan import Plan, carry_out
+from touchline.experiments.training.plan import Plan, run_plan
 from touchline.learning.functions import Arrays, load_function, nest, unnest
 from touchline.learning.learners import choose_settings
 from touchline.learning.transfer import method_classes
@@ -69,7 +69,7 @@ def default_options(plan: Plan) -> dict[str, Any]:
 def perform(job: Job, sources: Sequence[Arrays]) -> dict[str, Any]:
     """Do a job, given what its sources' jobs gave."""
     named = zip(job.sources.items(), sources, strict=True)
-    result = carry_out(job.plan, [_source(name, made.plan, arrays) for (name, made), arrays in named], job.is_source)
+    result = run_plan(job.plan, [_source(name, made.plan, arrays) for (name, made), arrays in named], job.is_source)
     arrays = {
         "scores": result.scores,
         "build": np.array(build()),

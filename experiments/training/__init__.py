@@ -26,8 +26,8 @@ from touchline.experiments.run import Run, pack_games
 from touchline.experiments.run.folder import claim_folder
 from touchline.experiments.run.storage import read_arrays, write_arrays, write_text
 from touchline.experiments.training.assembly import prepare
-from touchline.learning.coach import Coach
 from touchline.learning.learners import LearnerSettings, choose_settings, learner_class
+from touchline.learning.loop import TrainingLoop
 from touchline.learning.parts import Parts
 from touchline.learning.transfer import Transfer
 
@@ -67,10 +67,10 @@ def train(
     out = None if out is None else Path(out)
     seeds = game_seeds(Purpose.TRAINING, seed, games)
     settings = settings or choose_settings()
-    coach, manifest, texts = prepare(
+    loop, manifest, texts = prepare(
         setup, seed, settings, options, advice, sources, transfer, mapping, transfer_options or {}, out, notify
     )
-    for warning in coach.warnings:
+    for warning in loop.warnings:
         notify(f"Warning: {warning}")
 
     with claim_folder(out, manifest.settings) as folder, threadpool_limits(1):
@@ -88,7 +88,7 @@ def train(
             with ExitStack() as stack:
                 # A server that cannot be had must not leave a run behind, bound to that server.
                 to_play = len(scores) < games
-                arena = stack.enter_context(open_arena(setup, options, notify, coach.advice)) if to_play else None
+                arena = stack.enter_context(open_arena(setup, options, notify, loop.advice)) if to_play else None
                 if not is_resumed:
                     write_text(folder / files.MANIFEST, manifest.model_dump_json(indent=2) + "\n")
                 for name, text in texts.items():
@@ -97,9 +97,9 @@ def train(
                         write_text(folder / name, text)
                 run = Run(folder)
                 _measure_levels(run, setup)
-                trainer = _Trainer(run, coach, scores)
+                trainer = _Trainer(run, loop, scores)
                 if arena is not None:
-                    _rehearse(setup, coach)
+                    _rehearse(setup, loop)
                     step = options.games_at_a_time(settings.batch_games)
                     trainer.play(arena, seeds, step, stack.enter_context(progress(scores)))
         except BaseException:
@@ -111,7 +111,7 @@ def train(
                 write_report(Run(folder))
             raise
         write_report(run)
-    if waiting := games % coach.learner.step:
+    if waiting := games % loop.learner.step:
         notify(
             f"The last batch has {waiting} of its {settings.batch_games} games, so the model has not learned from it."
         )
@@ -119,35 +119,35 @@ def train(
 
 
 class _Trainer:
-    """A coach kept in step with a run's folder."""
+    """A loop kept in step with a run's folder."""
 
-    def __init__(self, run: Run, coach: Coach, scores: Sequence[float]) -> None:
-        """Bring a new coach, the model and the curve up to the stored games, whose scores are given."""
-        self._run, self._coach, self._advice = run, coach, coach.advice
-        self._size = coach.settings.batch_games
-        write_arrays(run.folder / files.FIRST_MODEL, coach.learner.model.to_arrays())
-        self._opening_model = coach.learner.model  # as it was when the batch in hand began
+    def __init__(self, run: Run, loop: TrainingLoop, scores: Sequence[float]) -> None:
+        """Bring a new loop, the model and the curve up to the stored games, whose scores are given."""
+        self._run, self._loop, self._advice = run, loop, loop.advice
+        self._size = loop.settings.batch_games
+        write_arrays(run.folder / files.FIRST_MODEL, loop.learner.model.to_arrays())
+        self._opening_model = loop.learner.model  # as it was when the batch in hand began
         self._snapshot_due = _BATCHES_A_SNAPSHOT
         # A transfer method's state is in no snapshot, so it is shown the games again for as long as it watches them.
-        self._see(takewhile(lambda _: not coach.can_skip, range(run.count_batches())))
+        self._see(takewhile(lambda _: not loop.can_skip, range(run.count_batches())))
         self._skip_to_snapshot(len(scores) // self._size)
-        self._see(range(ceil(coach.played / self._size), run.count_batches()))
+        self._see(range(ceil(loop.played / self._size), run.count_batches()))
         (run.folder / files.GAMES).mkdir(exist_ok=True)
         write_text(run.folder / files.CURVE, "game,score\n")
         self._save_derived(scores)
 
     def play(self, arena: Arena, seeds: Sequence[int], step: int, watcher: Watcher | None) -> None:
         """Play and learn from the games not yet played, at most `step` at a time."""
-        coach = self._coach
-        while coach.played < len(seeds):
-            index, begun = divmod(coach.played, self._size)
+        loop = self._loop
+        while loop.played < len(seeds):
+            index, begun = divmod(loop.played, self._size)
             # A batch that an earlier --games left short is completed.
             games = self._run.batch(index) if begun else []
             earlier = self._costs(index) if begun else 0.0
             before = self._meters(arena)
             if not begun:
-                self._opening_model = coach.learner.model
-            for ended in coach.play(arena, seeds[coach.played : (index + 1) * self._size], step):
+                self._opening_model = loop.learner.model
+            for ended in loop.play(arena, seeds[loop.played : (index + 1) * self._size], step):
                 games += ended
                 if watcher:
                     watcher(ended)
@@ -156,11 +156,11 @@ class _Trainer:
             costs = earlier + self._meters(arena) - before
             write_arrays(self._run.batch_path(index), arrays | dict(zip(_COSTS, costs, strict=True)))
             self._save_derived([game.score for game in games[begun:]])
-            if index + 1 >= self._snapshot_due or coach.played == len(seeds):
+            if index + 1 >= self._snapshot_due or loop.played == len(seeds):
                 self._snapshot()
 
     def _meters(self, arena: Arena) -> np.ndarray:
-        return np.array([time.perf_counter(), self._coach.learner.solve_seconds, arena.missed_cycles])
+        return np.array([time.perf_counter(), self._loop.learner.solve_seconds, arena.missed_cycles])
 
     def _costs(self, index: int) -> np.ndarray:
         with read_arrays(self._run.batch_path(index)) as arrays:
@@ -175,40 +175,40 @@ class _Trainer:
         return {"rule_held": held.sum(axis=0), "rule_followed": followed.sum(axis=0)}
 
     def _save_derived(self, new_scores: Sequence[float]) -> None:
-        coach, folder = self._coach, self._run.folder
-        write_arrays(folder / files.MODEL, coach.learner.model.to_arrays())
-        if coach.method:
-            notes = [note._asdict() for note in coach.method.notes()]
+        loop, folder = self._loop, self._run.folder
+        write_arrays(folder / files.MODEL, loop.learner.model.to_arrays())
+        if loop.method:
+            notes = [note._asdict() for note in loop.method.notes()]
             write_text(folder / files.NOTES, json.dumps(notes, indent=2, ensure_ascii=False) + "\n")
         with (folder / files.CURVE).open("a", newline="") as curve:
-            numbered = enumerate(new_scores, coach.played - len(new_scores) + 1)
+            numbered = enumerate(new_scores, loop.played - len(new_scores) + 1)
             curve.writelines(f"{number},{score:.10g}\n" for number, score in numbered)
 
     def _snapshot(self) -> None:
-        batches, begun = divmod(self._coach.played, self._size)
-        if self._coach.can_skip and not begun:
+        batches, begun = divmod(self._loop.played, self._size)
+        if self._loop.can_skip and not begun:
             stamp = {"snapshot_release": __version__, "snapshot_batches": batches}
-            write_arrays(self._run.folder / files.SNAPSHOT, {**self._coach.learner.to_arrays(), **stamp})
+            write_arrays(self._run.folder / files.SNAPSHOT, {**self._loop.learner.to_arrays(), **stamp})
             self._snapshot_due = batches + max(_BATCHES_A_SNAPSHOT, batches // 10)
 
     def _skip_to_snapshot(self, whole_batches: int) -> None:
-        coach, path = self._coach, self._run.folder / files.SNAPSHOT
+        loop, path = self._loop, self._run.folder / files.SNAPSHOT
         if not path.exists():
             return
         with read_arrays(path, "Delete it, and train will learn again from the stored games.") as stored:
             arrays = dict(stored)
             release, batches = arrays.pop("snapshot_release"), int(arrays.pop("snapshot_batches"))
             if release == __version__ and batches <= whole_batches:
-                if (played := batches * self._size) > coach.played:
-                    recent = range(max(coach.played, played - coach.recall) // self._size, batches)
-                    coach.skip(played, arrays, chain.from_iterable(map(self._run.batch, recent)))
+                if (played := batches * self._size) > loop.played:
+                    recent = range(max(loop.played, played - loop.recall) // self._size, batches)
+                    loop.skip(played, arrays, chain.from_iterable(map(self._run.batch, recent)))
                 return
         path.unlink()
 
     def _see(self, indices: Iterable[int]) -> None:
         for index in indices:
-            self._opening_model = self._coach.learner.model
-            self._coach.see(self._run.batch(index))
+            self._opening_model = self._loop.learner.model
+            self._loop.see(self._run.batch(index))
 
 
 def _measure_levels(run: Run, setup: Domain) -> None:
@@ -223,8 +223,8 @@ def _measure_levels(run: Run, setup: Domain) -> None:
     write_text(run.folder / files.LEVELS, json.dumps(levels, indent=2) + "\n")
 
 
-def _rehearse(setup: Domain, coach: Coach) -> None:
+def _rehearse(setup: Domain, loop: TrainingLoop) -> None:
     """Let a spare learner learn from one game, so that compiling is not counted in the run's seconds."""
     with open_arena(setup) as arena:
         games = arena.play("random", game_seeds(Purpose.REFERENCE, 0, 1))
-    learner_class(coach.settings.learner)(setup.task, coach.settings, 0, coach.advice, Parts()).learn(games)
+    learner_class(loop.settings.learner)(setup.task, loop.settings, 0, loop.advice, Parts()).learn(games)

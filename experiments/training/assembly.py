@@ -1,4 +1,4 @@
-"""From the files and names that `train` is given to a coach, and to the run's description of itself."""
+"""From the files and names that `train` is given to a loop, and to the run's description of itself."""
 
 import hashlib
 import platform
@@ -17,14 +17,14 @@ from touchline.experiments.run import Manifest, RuleText, RunSettings, SourceTex
 from touchline.experiments.training.sources import digest, load_sources
 from touchline.learning.advice import parse_advice, read_advice
 from touchline.learning.advice.printing import format_rule
-from touchline.learning.coach import Coach
 from touchline.learning.learners import LearnerSettings
+from touchline.learning.loop import TrainingLoop
 from touchline.learning.transfer import Transfer, make_method, method_classes
 from touchline.learning.transfer.method import Source
 
 
 class Lesson(NamedTuple):
-    coach: Coach
+    loop: TrainingLoop
     manifest: Manifest
     texts: dict[str, str]  # to keep in the run's folder, by file name
 
@@ -67,9 +67,9 @@ def prepare(
         advice=users,
         options=options,
     )
-    coach = Coach(task, settings, seed, users, method, str(advice or "the learned advice"))
-    if coach.parts.advice:
-        texts[files.LEARNED] = coach.parts.advice
+    loop = TrainingLoop(task, settings, seed, users, method, str(advice or "the learned advice"))
+    if loop.parts.advice:
+        texts[files.LEARNED] = loop.parts.advice
     mappings = [used.to_toml() for used in method.context.mappings] if method else []
     if name == "auto" and mapping is None:
         mappings = [_derived(source, task, notify) for source in sources]
@@ -102,10 +102,10 @@ def prepare(
         score_name=task.score_name,
         features=[feature.name for feature in task.features],
         actions=list(task.actions),
-        rules=[RuleText(label=r.label, text=format_rule(r, task)) for r in coach.advice.rules] if coach.advice else [],
+        rules=[RuleText(label=r.label, text=format_rule(r, task)) for r in loop.advice.rules] if loop.advice else [],
         sources=[SourceText(name=source.name, task=source.task.name, games=source.played) for source in sources],
     )
-    return Lesson(coach, manifest, texts)
+    return Lesson(loop, manifest, texts)
 
 
 def _derived(source: Source, task: Task, notify: Callable[[str], None]) -> str:

@@ -15,8 +15,8 @@ from touchline.core.game import Game
 from touchline.experiments.arenas import ArenaOptions, open_arena
 from touchline.experiments.arenas.seeds import Purpose, game_seeds
 from touchline.experiments.domains import load_domain
-from touchline.learning.coach import Coach
 from touchline.learning.learners import choose_settings
+from touchline.learning.loop import TrainingLoop
 from touchline.learning.transfer import make_method
 from touchline.learning.transfer.method import SOURCE_GAMES, Note, Source
 
@@ -50,7 +50,7 @@ class Result:
     source: Source | None
 
 
-def carry_out(plan: Plan, sources: Sequence[Source] = (), keep: bool = False) -> Result:
+def run_plan(plan: Plan, sources: Sequence[Source] = (), keep: bool = False) -> Result:
     """Train as planned. With `keep`, the result holds the run as a source for others."""
     setup, settings = load_domain(plan.task, plan.field), choose_settings(plan.learner, plan.preset, plan.settings)
     task, seeds = setup.task, game_seeds(Purpose.TRAINING, plan.seed, plan.games)
@@ -60,11 +60,11 @@ def carry_out(plan: Plan, sources: Sequence[Source] = (), keep: bool = False) ->
         started = time.process_time()
         given = plan.model_dump(include={"mapping", "advice", "options"})
         method = make_method(plan.transfer, task, sources, plan.seed, settings, **given)
-        coach = Coach(task, settings, plan.seed, plan.advice, method)
-        for games in coach.play(arena, seeds):
+        loop = TrainingLoop(task, settings, plan.seed, plan.advice, method)
+        for games in loop.play(arena, seeds):
             scores += [game.score for game in games]
             cycles += sum(game.cycles for game in games)
             last += games
         seconds = time.process_time() - started
-    source = Source(f"{task.name}, seed {plan.seed}", task, coach.learner.model, list(last), plan.games)
+    source = Source(f"{task.name}, seed {plan.seed}", task, loop.learner.model, list(last), plan.games)
     return Result(np.array(scores), cycles, seconds, method.notes() if method else [], source if keep else None)

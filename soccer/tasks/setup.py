@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import NamedTuple
@@ -14,7 +15,6 @@ from touchline.soccer.physics import CYCLE_SECONDS, GOAL_CENTER, GOAL_HALF_WIDTH
 from touchline.soccer.tasks import rules as r
 from touchline.soccer.tasks.features import TABLE_1, ground
 
-TASK_VERSION = 1
 MIN_FIELD, MAX_FIELD = 15.0, 66.0
 END_ZONE = 5.0
 GOAL_PART_OFFSET = 2 * GOAL_HALF_WIDTH / 3  # the middle of an outer third
@@ -27,10 +27,11 @@ class _Family(NamedTuple):
     time_limit: int  # in cycles; KeepAway's is only a cap
     smallest_field: float  # for up to three learners; each further one adds `growth`
     growth: float
+    version: int = 1
 
 
 _FAMILIES = {
-    "keepaway": _Family(r.KEEPAWAY, ("keepers", "takers"), "seconds of possession", 3000, 20.0, 5.0),
+    "keepaway": _Family(r.KEEPAWAY, ("keepers", "takers"), "seconds of possession", 3000, 20.0, 5.0, 2),
     "movedownfield": _Family(r.MOVEDOWNFIELD, ("attackers", "defenders"), "metres gained", 250, 35.0, 4.0),
     "breakaway": _Family(r.BREAKAWAY, ("attackers", "defenders", "goalie"), "goals per game", 100, 28.0, 2.0),
 }
@@ -66,6 +67,7 @@ class Setup:
     rules: Records
     roles: tuple[str, ...]
     policies: tuple[str, ...]
+    physics: Mapping[str, str]  # the user's options of the server, which override the task's
 
     def seats(self, role: str | None = None) -> list[Seat]:
         """The players of one role, or all of them, in the order in which they join."""
@@ -82,20 +84,29 @@ class Setup:
         if vision not in _VISIONS:
             raise InputError(f"There is no vision '{vision}'. Choose from {', '.join(_VISIONS)}.")
         size = f"{self.field:g}"
+        tireless = {"stamina_inc_max": "3500"} | ({"stamina_capacity": "-1"} if self.task.version > 1 else {})
         return (
             _VISIONS[vision]
             | {
-                r.KEEPAWAY: {"stamina_inc_max": "3500", "keepaway_length": size, "keepaway_width": size},
+                r.KEEPAWAY: {**tireless, "keepaway_length": size, "keepaway_width": size},
                 r.MOVEDOWNFIELD: {},
                 r.BREAKAWAY: {"catchable_area_l": "2"},  # the goalie's reach on the server of the paper's day
             }[self.rules[0].kind]
+            | dict(self.physics)
         )
 
 
-def load_task(name: str, field: float | None = None) -> Setup:
-    """The task called `name`, such as `breakaway-3v2`, on a square field of this side in metres."""
+def load_task(
+    name: str, field: float | None = None, *, physics: Mapping[str, object] | None = None, version: int | None = None
+) -> Setup:
+    """The task called `name`, such as `breakaway-3v2`, on a square field of this side in metres.
+
+    `physics` holds options of the server, by their official names. `version` asks for the task as it once was.
+    """
     family_name, learners, opponents = _parse(name)
     family = _FAMILIES[family_name]
+    if version is not None and not 1 <= version <= family.version:
+        raise InputError(f"This touchline has {name} up to version {family.version}, not {version}. Upgrade touchline.")
     if field is None:
         field = min(family.smallest_field + family.growth * max(0, learners - 3), MAX_FIELD)
     if not MIN_FIELD <= field <= MAX_FIELD:
@@ -113,7 +124,7 @@ def load_task(name: str, field: float | None = None) -> Setup:
         name=f"{family_name}-{learners}v{opponents}",
         features=features,
         actions=_add_actions(rules, types, points),
-        version=TASK_VERSION,
+        version=version or family.version,
         score_name=family.score_name,
         value_range={r.KEEPAWAY: 200.0, r.MOVEDOWNFIELD: field, r.BREAKAWAY: 1.0}[family.kind],
         types=types,
@@ -121,7 +132,12 @@ def load_task(name: str, field: float | None = None) -> Setup:
         definitions=_DIFF_GOAL_DISTANCE if family.kind == r.BREAKAWAY else "",
     )
     policies = ("random", "hand-coded", "hold") if family.kind == r.KEEPAWAY else ("random", "hand-coded")
-    return Setup(task, float(field), all_rules, family.roles, policies)
+    options = {option.removeprefix("server::"): _spelt(value) for option, value in (physics or {}).items()}
+    return Setup(task, float(field), all_rules, family.roles, policies, options)
+
+
+def _spelt(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _parse(name: str) -> tuple[str, int, int]:

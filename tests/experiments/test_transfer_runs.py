@@ -12,10 +12,10 @@ from touchline.experiments.domains import load_domain
 from touchline.experiments.run import Run, pack_games, unpack_games
 from touchline.experiments.run.folder import lock_folder
 from touchline.experiments.run.policies import policy_advice
-from touchline.experiments.training.plan import Plan, carry_out
+from touchline.experiments.training.plan import Plan, run_plan
 from touchline.experiments.training.sources import load_sources
-from touchline.learning.coach import Coach
 from touchline.learning.learners import LEARNERS, choose_settings
+from touchline.learning.loop import TrainingLoop
 from touchline.learning.parts import Parts
 from touchline.learning.transfer.mapping import derive_mapping
 from touchline.learning.transfer.method import Method
@@ -39,7 +39,7 @@ def source(tmp_path_factory):
 
 def test_a_run_in_memory_equals_one_in_a_folder(source, tmp_path):
     run = training.train(TARGET, 50, tmp_path, seed=4, sources=[source], transfer="skill+policy")
-    result = carry_out(Plan(task=TARGET.task.name, games=50, seed=4, transfer="skill+policy"), load_sources([source]))
+    result = run_plan(Plan(task=TARGET.task.name, games=50, seed=4, transfer="skill+policy"), load_sources([source]))
     assert result.scores.tolist() == run.scores()
     assert result.notes == run.notes() != []
     assert len(policy_advice(str(tmp_path), TARGET).rules) == len(run.manifest.rules) > 0
@@ -163,8 +163,8 @@ def test_resuming_learns_again_only_from_the_games_that_the_method_watched(
 
     whole = train(50, "whole")
     train(30, "resumed")
-    seen, see = [], Coach.see
-    monkeypatch.setattr(Coach, "see", lambda coach, games: (seen.extend(games), see(coach, games)))
+    seen, see = [], TrainingLoop.see
+    monkeypatch.setattr(TrainingLoop, "see", lambda coach, games: (seen.extend(games), see(coach, games)))
     resumed = train(50, "resumed")
     assert len(seen) == watched + 20
     assert (resumed.scores(), resumed.notes()) == (whole.scores(), whole.notes())

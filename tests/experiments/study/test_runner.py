@@ -12,7 +12,7 @@ from touchline.experiments.study import jobs, runner
 from touchline.experiments.study.design import design_study
 from touchline.experiments.study.folder import StudyFolder
 from touchline.experiments.study.results import read_results
-from touchline.experiments.training.plan import carry_out
+from touchline.experiments.training.plan import run_plan
 
 ADD_ARM = ("reuse = {", "greedy = { settings = { epsilon = 0.0 } }\nreuse = {")
 EDIT_ARM = ("demonstration = 4", "demonstration = 8")
@@ -33,9 +33,9 @@ def contents(folder):
 
 def test_a_source_read_back_from_its_file_gives_the_run_that_it_gives_in_memory(finished, plugins):
     job = next(job for job in design_study(plugins / "study.toml").jobs if job.plan.transfer == "model-reuse")
-    source = carry_out(job.sources["keepaway"].plan, keep=True).source
+    source = run_plan(job.sources["keepaway"].plan, keep=True).source
     arms = read_results(StudyFolder(finished)).scenarios[0].arms
-    assert arms["reuse"].scores[0].tolist() == carry_out(job.plan, [source]).scores.tolist()
+    assert arms["reuse"].scores[0].tolist() == run_plan(job.plan, [source]).scores.tolist()
     assert arms["reuse"].scores[0].tolist() != arms["baseline"].scores[0].tolist()
 
 

@@ -6,7 +6,7 @@ import pytest
 from touchline.core.game import Game, Outcome
 from touchline.core.policy import CompiledPolicy
 from touchline.core.task import Feature, Task
-from touchline.experiments.training.plan import Plan, carry_out
+from touchline.experiments.training.plan import Plan, run_plan
 from touchline.learning.advice import parse_advice
 from touchline.learning.fitted import FittedLearner, FittedSettings
 from touchline.learning.functions.linear import Model
@@ -142,7 +142,7 @@ def test_a_part_orders_actions_that_were_never_taken(parts):
 
 @pytest.mark.parametrize(("task", "hand_coded"), [("breakaway-3v2", 0.42), ("keepaway-4v3", 8.2)])
 def test_the_default_learner_passes_the_hand_coded_policy_within_500_games(task, hand_coded):
-    assert carry_out(Plan(task=task, games=500)).scores[-200:].mean() > 1.2 * hand_coded
+    assert run_plan(Plan(task=task, games=500)).scores[-200:].mean() > 1.2 * hand_coded
 
 
 def test_of_actions_that_earn_the_same_the_quickest_is_chosen():
@@ -154,6 +154,6 @@ def test_of_actions_that_earn_the_same_the_quickest_is_chosen():
 def test_a_diverging_backup_is_held_near_the_values_that_are_possible():
     task = "gym:MountainCar2D-v0?start=random,max_episode_steps=300"
     plan = Plan(task=task, games=15, seed=10, settings={"batch_games": 1, "backups": 60})
-    source = carry_out(plan, keep=True).source
+    source = run_plan(plan, keep=True).source
     # At −1 a step no value is below −1 / (1 − 0.996) = −250.
     assert np.abs(source.model.q_values(np.vstack([g.features for g in source.games]))).max() < 1000

@@ -9,7 +9,7 @@ from touchline.core.task import Feature, Task
 from touchline.experiments.arenas.embedded import EmbeddedArena
 from touchline.experiments.run.policies import load_policy
 from touchline.experiments.training import train
-from touchline.experiments.training.plan import Plan, carry_out
+from touchline.experiments.training.plan import Plan, run_plan
 from touchline.learning.advice import parse_advice
 from touchline.learning.functions import QFunction, load_function
 from touchline.learning.parts import Examples, Parts, Preferences
@@ -196,6 +196,6 @@ def test_a_resumed_run_is_the_same_and_its_policy_scores_goals(tmp_path):
     setup = load_task("breakaway-2v1")
     train(setup, 260, tmp_path / "run", settings=SarsaSettings())
     run = train(setup, 1000, tmp_path / "run", settings=SarsaSettings())
-    assert run.scores() == carry_out(Plan(task="breakaway-2v1", learner="sarsa")).scores.tolist()
+    assert run.scores() == run_plan(Plan(task="breakaway-2v1", learner="sarsa")).scores.tolist()
     games = EmbeddedArena(setup).play(load_policy(str(run.folder), setup), range(100))
     assert np.mean([each.score for each in games]) > 0.5  # random play scores 0.04

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from touchline.core.errors import InputError
-from touchline.experiments.training.plan import Plan, carry_out
-from touchline.learning.coach import Coach
+from touchline.experiments.training.plan import Plan, run_plan
 from touchline.learning.learners import LEARNERS, choose_settings
+from touchline.learning.loop import TrainingLoop
 from touchline.learning.transfer import make_method
 from touchline.learning.transfer.mapping import derive_mapping
 from touchline.soccer.tasks import load_task
@@ -20,12 +20,12 @@ COARSE = {"width": 0.25, "tilings": 4}
 
 @cache
 def source(task=SMALL, learner="sarsa", **settings):
-    return carry_out(Plan(task=task, games=100, learner=learner, settings=settings), keep=True).source
+    return run_plan(Plan(task=task, games=100, learner=learner, settings=settings), keep=True).source
 
 
 def coach(transfer, task, sources, learner="sarsa", options=None, field=None, **settings):
     task, settings = load_task(task, field).task, choose_settings(learner, overrides=settings)
-    return Coach(task, settings, 0, method=make_method(transfer, task, sources, 0, settings, options=options))
+    return TrainingLoop(task, settings, 0, method=make_method(transfer, task, sources, 0, settings, options=options))
 
 
 def states(games):
@@ -60,7 +60,7 @@ def test_from_other_tiles_q_reuse_keeps_all_of_the_source_and_tvitm_what_its_own
 @pytest.mark.parametrize("transfer", ["tvitm", "q-reuse"])
 def test_any_learner_takes_values_from_another_kind_of_task(transfer, learner):
     plan = Plan(task="breakaway-3v2", games=50, learner=learner)
-    with_it, without = carry_out(plan.model_copy(update={"transfer": transfer}), [source()]), carry_out(plan)
+    with_it, without = run_plan(plan.model_copy(update={"transfer": transfer}), [source()]), run_plan(plan)
     assert with_it.cycles != without.cycles
 
 

@@ -7,9 +7,9 @@ import pytest
 
 from touchline.experiments.domains import load_domain
 from touchline.experiments.gym.arena import GymArena
-from touchline.learning.coach import Coach
 from touchline.learning.functions import QFunction
 from touchline.learning.learners import choose_settings
+from touchline.learning.loop import TrainingLoop
 from touchline.learning.transfer import make_method
 from touchline.learning.transfer.method import Source
 
@@ -49,7 +49,7 @@ def coached():
     def make(name, transfer, sources, learner="sarsa", settings=None, **options):
         domain, settings = load_domain(name), choose_settings(learner, "default", settings)
         method = make_method(transfer, domain.task, sources, 0, settings, options=options)
-        coach, arena = Coach(domain.task, settings, 0, None, method), GymArena(domain)
+        coach, arena = TrainingLoop(domain.task, settings, 0, None, method), GymArena(domain)
 
         def play(count):
             seeds = range(500 + coach.played, 500 + coach.played + count)

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from touchline.experiments.training.plan import Plan, carry_out
+from touchline.experiments.training.plan import Plan, run_plan
 from touchline.learning.functions import load_function
 from touchline.learning.learners import choose_settings
 from touchline.learning.transfer import make_method
@@ -14,7 +14,7 @@ TARGET = "movedownfield-4v3"
 
 @pytest.fixture(scope="module")
 def good():
-    return replace(carry_out(Plan(task="movedownfield-3v2", games=400), keep=True).source, name="good")
+    return replace(run_plan(Plan(task="movedownfield-3v2", games=400), keep=True).source, name="good")
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +24,7 @@ def negated(good):
 
 @pytest.fixture(scope="module")
 def scratch():
-    return carry_out(Plan(task=TARGET, games=100), keep=True)
+    return run_plan(Plan(task=TARGET, games=100), keep=True)
 
 
 def judged(sources, scratch, games=100):
@@ -35,7 +35,7 @@ def judged(sources, scratch, games=100):
 
 
 def test_it_finds_the_good_source_among_bad_ones_and_says_why(good, negated, scratch):
-    car = carry_out(Plan(task="gym:MountainCar2D-v0?max_episode_steps=5", games=2), keep=True).source
+    car = run_plan(Plan(task="gym:MountainCar2D-v0?max_episode_steps=5", games=2), keep=True).source
     method, parts = judged([negated, car, good], scratch)
     assert method.source is good and parts.start is not None
     left_out, decision, *mappings = method.notes()
@@ -66,5 +66,5 @@ def test_a_function_that_knows_only_which_actions_are_good_on_average_foretells_
 
 
 def test_it_speeds_learning_with_no_mapping_given(good, scratch):
-    scores = carry_out(Plan(task=TARGET, games=100, transfer="auto"), [good]).scores
+    scores = run_plan(Plan(task=TARGET, games=100, transfer="auto"), [good]).scores
     assert scores.mean() > 1.5 * scratch.scores.mean()

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from touchline.experiments.arenas import open_arena
-from touchline.learning.coach import Coach
 from touchline.learning.functions.linear import Model
 from touchline.learning.learners import LEARNERS, choose_settings
+from touchline.learning.loop import TrainingLoop
 from touchline.learning.rules import Advice
 from touchline.learning.transfer import make_method
 from touchline.learning.transfer.method import Source
@@ -40,7 +40,7 @@ def test_mapped_actions_keep_their_values_and_the_others_get_zero(convert, passe
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_the_old_model_plays_the_demonstration_and_then_the_learner_leaves_it(learner):
     settings = choose_settings(learner)
-    coach = Coach(BREAKAWAY.task, settings, 0, method=model_reuse(settings, demonstration=50))
+    coach = TrainingLoop(BREAKAWAY.task, settings, 0, method=model_reuse(settings, demonstration=50))
     before = coach.learner.model.q_values(STATE)
     with open_arena(BREAKAWAY) as arena:
         games = [game for batch in coach.play(arena, range(49)) for game in batch]

@@ -5,9 +5,9 @@ import pytest
 
 from touchline.core.errors import InputError
 from touchline.experiments.arenas import open_arena
-from touchline.learning.coach import Coach
 from touchline.learning.functions.linear import Model
 from touchline.learning.learners import choose_settings
+from touchline.learning.loop import TrainingLoop
 from touchline.learning.rules import Advice
 from touchline.learning.transfer import make_method
 from touchline.learning.transfer.mapping import read_mapping
@@ -37,7 +37,7 @@ def test_only_mapped_actions_are_compared_and_by_one_per_cent_of_the_range(lead,
 
 @pytest.mark.parametrize(("values", "sign"), [([0, 5000, 6000], 1), ([0, 6000, 5000], -1)])
 def test_the_learner_takes_the_sources_order_but_not_its_values(values, sign):
-    coach = Coach(BREAKAWAY.task, KBKR, 0, method=policy_from(values))
+    coach = TrainingLoop(BREAKAWAY.task, KBKR, 0, method=policy_from(values))
     with open_arena(BREAKAWAY) as arena:
         states = np.concatenate([game.features for batch in coach.play(arena, range(50)) for game in batch])
     q = coach.learner.model.q_values(states)

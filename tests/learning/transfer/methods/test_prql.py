@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from touchline.experiments.training.plan import Plan, carry_out
+from touchline.experiments.training.plan import Plan, run_plan
 from touchline.learning.transfer.methods.prql import is_novel
 
 ROOM = "gym:Rooms-v0?rooms=1,size=6,spot=35,max_episode_steps=30,start=far,step_reward=0,goal_reward=1"
@@ -70,7 +70,7 @@ def test_plpr_keeps_a_policy_for_opposite_corners_and_none_when_they_come_again(
     for spot in (0, 63, 0, 63):
         task = f"gym:Rooms-v0?rooms=1,size=8,spot={spot},step_reward=0,goal_reward=1,max_episode_steps=60"
         reuse = {"transfer": "prql", "options": {"delta": 0.5}} if library else {}
-        result = carry_out(Plan(task=task, games=300, learner="sarsa", settings=settings, **reuse), library, keep=True)
+        result = run_plan(Plan(task=task, games=300, learner="sarsa", settings=settings, **reuse), library, keep=True)
         if not library or result.notes[1].text.startswith("Novel"):
             library.append(result.source)
             kept.append(spot)

@@ -5,10 +5,10 @@ import pytest
 
 from touchline.core.errors import InputError
 from touchline.core.game import Game, Outcome
-from touchline.experiments.training.plan import Plan, carry_out
+from touchline.experiments.training.plan import Plan, run_plan
 from touchline.learning.advice import read_advice
-from touchline.learning.coach import Coach
 from touchline.learning.learners import LEARNERS, choose_settings
+from touchline.learning.loop import TrainingLoop
 from touchline.learning.transfer import make_method
 from touchline.learning.transfer.method import Source
 from touchline.soccer.tasks import load_task
@@ -72,7 +72,7 @@ def keepers():
 def test_a_skill_is_one_lifted_rule_preferred_over_the_shared_actions(keepers):
     method = method_of("skill", keepers, load_task("breakaway-4v3").task)
     assert "angleDefinedBy(Teammate, a0, minAngleDefender(Teammate)) >= 100" in method.notes()[0].text
-    rules = Coach(method.context.task, choose_settings(), 0, None, method).advice.rules
+    rules = TrainingLoop(method.context.task, choose_settings(), 0, None, method).advice.rules
     passes = {"pass(a1)", "pass(a2)", "pass(a3)"}
     assert {rule.preferred: set(rule.over) for rule in rules} == {each: passes - {each} for each in passes}
     assert method.parts(0).behaviour is None
@@ -83,7 +83,7 @@ def test_skills_do_not_depend_on_the_seed(keepers):
 
 
 def test_the_users_addition_narrows_a_learned_skill(keepers):
-    coach = Coach(LARGE, choose_settings(), 0, read_advice("appendix"), method_of("skill", keepers))
+    coach = TrainingLoop(LARGE, choose_settings(), 0, read_advice("appendix"), method_of("skill", keepers))
     values = {
         "angleDefinedBy(a1, a0, minAngleDefender(a1))": [120, 120, 60],
         "angleDefinedBy(a2, a0, minAngleDefender(a2))": 10,
@@ -98,7 +98,7 @@ def test_the_users_addition_narrows_a_learned_skill(keepers):
 def test_a_source_without_skills_is_warned_of():
     method = method_of("skill", greedy_source(KEEPAWAY, Formula(KEEPAWAY, {})))
     assert "pass(Teammate) has no rule: it has 0 positive" in method.notes()[0].text
-    assert "no effect" in Coach(LARGE, choose_settings(), 0, None, method).warnings[0]
+    assert "no effect" in TrainingLoop(LARGE, choose_settings(), 0, None, method).warnings[0]
 
 
 FAR, NEAR = {"distBetween(a0, goalCenter)": 25}, {"distBetween(a0, goalCenter)": 5}
@@ -172,7 +172,7 @@ def test_a_demonstration_ends_and_leaves_nothing_behind(strikers, name):
 
 @pytest.fixture(scope="module")
 def trained():
-    return carry_out(Plan(task="movedownfield-3v2", games=150), keep=True).source
+    return run_plan(Plan(task="movedownfield-3v2", games=150), keep=True).source
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
@@ -181,5 +181,5 @@ def trained():
 )
 def test_each_method_changes_the_first_games_of_any_learner(trained, transfer, options, learner):
     plan = Plan(task="movedownfield-4v3", games=25, learner=learner)
-    result = carry_out(plan.model_copy(update={"transfer": transfer, "options": options}), [trained])
-    assert result.scores.mean() > carry_out(plan).scores.mean()
+    result = run_plan(plan.model_copy(update={"transfer": transfer, "options": options}), [trained])
+    assert result.scores.mean() > run_plan(plan).scores.mean()

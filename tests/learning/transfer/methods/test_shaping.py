@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from touchline.learning.coach import Coach, _shaped
 from touchline.learning.learners import choose_settings
+from touchline.learning.loop import TrainingLoop, _shaped
 from touchline.learning.parts import Parts
 from touchline.learning.transfer.games.carrying import returns
 from touchline.learning.transfer.method import Method
@@ -44,7 +44,7 @@ def test_shaping_is_the_same_as_starting_a_table_from_the_potential(coached, sou
         def parts(self, played):
             return Parts(prior=prior)
 
-    twin = Coach(started.task, started.coach.settings, 0, None, Started(started.method.context))
+    twin = TrainingLoop(started.task, started.coach.settings, 0, None, Started(started.method.context))
     games = shaped.play(30)
     assert {game.truncated for game in games} == {True, False}
     assert all((game.reward == -1).all() for game in games)  # the record keeps the task's own rewards

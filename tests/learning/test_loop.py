@@ -8,11 +8,11 @@ import pytest
 from touchline.core.errors import InputError
 from touchline.core.game import Agent, Game, Outcome
 from touchline.core.task import Feature, Task
-from touchline.learning.coach import Coach
 from touchline.learning.functions import Greedy, Sum, load_function
 from touchline.learning.functions.acting import choose
 from touchline.learning.functions.linear import Model
 from touchline.learning.learners import choose_settings
+from touchline.learning.loop import TrainingLoop
 from touchline.learning.parts import Examples, Parts, Preferences
 from touchline.learning.rules import Advice, LinearFeature
 from touchline.learning.transfer import make_method
@@ -70,12 +70,12 @@ def constant(*values):
 
 
 def coached(parts, games=100, rewards=(0, 0, 0), advice=None):
-    coach = Coach(TASK, SETTINGS, 0, advice, Giving(parts))
-    return coach, [game for some in coach.play(Bandit(rewards), range(games)) for game in some]
+    loop = TrainingLoop(TASK, SETTINGS, 0, advice, Giving(parts))
+    return loop, [game for some in loop.play(Bandit(rewards), range(games)) for game in some]
 
 
-def best(coach):
-    return set(coach.learner.model.q_values(STATES).argmax(axis=1).tolist())
+def best(loop):
+    return set(loop.learner.model.q_values(STATES).argmax(axis=1).tolist())
 
 
 def test_a_method_sees_each_game_once_in_order():
@@ -90,40 +90,40 @@ def test_a_guide_chooses_where_it_speaks_and_the_learner_elsewhere():
 
 def test_a_waiting_learner_plays_its_start_and_then_learns_from_those_games():
     start = constant(0, 0.5, 0)
-    coach, games = coached(lambda played: Parts(start=start, waiting=played < 100), 75, rewards=(0, 1, 0))
-    assert coach.learner.model is start
+    loop, games = coached(lambda played: Parts(start=start, waiting=played < 100), 75, rewards=(0, 1, 0))
+    assert loop.learner.model is start
     assert np.mean([game.action[0] == 1 for game in games]) > 0.9
-    list(coach.play(Bandit((0, 1, 0)), range(75, 100)))
+    list(loop.play(Bandit((0, 1, 0)), range(75, 100)))
     # Half way, as α is about 0.5, from the start's 0.5 to the reward of 1.
-    assert coach.learner.model.q_values(STATES)[:, 1] == pytest.approx(0.74, abs=0.02)
+    assert loop.learner.model.q_values(STATES)[:, 1] == pytest.approx(0.74, abs=0.02)
 
 
 def test_a_prior_stays_as_it_is_while_the_learner_corrects_it():
     prior = constant(3, 0, 0)
-    coach, _ = coached(Parts(prior=prior), 400, rewards=(1, 0, 0))
-    model = load_function(coach.learner.model.to_arrays())
+    loop, _ = coached(Parts(prior=prior), 400, rewards=(1, 0, 0))
+    model = load_function(loop.learner.model.to_arrays())
     assert model.first.q_values(STATES)[:, 0] == pytest.approx(3)
     assert model.q_values(STATES)[:, 0] == pytest.approx(1, abs=0.05)
 
 
 def test_preferences_order_the_actions_without_giving_their_values():
-    coach, games = coached(Parts(preferences=Preferences(constant(500, 0, 900), [0, 1, 2], 1.0)), 25)
-    q = coach.learner.model.q_values(np.vstack([game.features for game in games]))
+    loop, games = coached(Parts(preferences=Preferences(constant(500, 0, 900), [0, 1, 2], 1.0)), 25)
+    q = loop.learner.model.q_values(np.vstack([game.features for game in games]))
     assert np.mean(q[:, 2] > q[:, 0]) > 0.7 and np.mean(q[:, 0] > q[:, 1]) > 0.7
     assert np.abs(q).max() < 1
 
 
 def test_examples_and_samples_teach_what_the_learners_own_games_do_not():
     only_first = lambda rng: lambda state: 0  # noqa: E731
-    coach, _ = coached(Parts(behaviour=only_first, examples=Examples(constant(0, 0, 0.6), 20)), 25)
-    assert coach.learner.model.q_values(STATES)[:, 2] == pytest.approx(0.6, abs=0.01)
-    coach, _ = coached(Parts(behaviour=only_first, samples=[one_step(0, x, 1, 1.0) for x in STATES.repeat(3, 0)]), 25)
-    assert best(coach) == {1}
+    loop, _ = coached(Parts(behaviour=only_first, examples=Examples(constant(0, 0, 0.6), 20)), 25)
+    assert loop.learner.model.q_values(STATES)[:, 2] == pytest.approx(0.6, abs=0.01)
+    loop, _ = coached(Parts(behaviour=only_first, samples=[one_step(0, x, 1, 1.0) for x in STATES.repeat(3, 0)]), 25)
+    assert best(loop) == {1}
 
 
 def test_a_potential_lowers_the_learned_value_by_itself():
-    coach, games = coached(Parts(potential=lambda states: np.full(len(states), 0.25)), 400, rewards=(1, 1, 1))
-    assert coach.learner.model.q_values(STATES).max(axis=1) == pytest.approx(0.75, abs=0.02)
+    loop, games = coached(Parts(potential=lambda states: np.full(len(states), 0.25)), 400, rewards=(1, 1, 1))
+    assert loop.learner.model.q_values(STATES).max(axis=1) == pytest.approx(0.75, abs=0.02)
     assert {game.reward[0] for game in games} == {1}
 
 
@@ -131,16 +131,16 @@ def test_learned_advice_and_features_join_the_users():
     parts = Parts(
         advice="IF x > 5 THEN prefer second over all actions", features=(LinearFeature("twice", (("x", 2),)),)
     )
-    coach, _ = coached(parts, 0, advice="IF x < 5 THEN prefer third over all actions")
-    assert coach.learner.model.q_values(STATES).argmax(axis=1).tolist() == [2] * 5 + [1] * 5
-    assert "twice" in coach.learner.model.tiling.names
+    loop, _ = coached(parts, 0, advice="IF x < 5 THEN prefer third over all actions")
+    assert loop.learner.model.q_values(STATES).argmax(axis=1).tolist() == [2] * 5 + [1] * 5
+    assert "twice" in loop.learner.model.tiling.names
 
 
 @pytest.mark.parametrize(("relearn", "seen"), [(False, 50), (True, 100)])
 def test_a_new_start_builds_the_learner_afresh(relearn, seen):
     start = constant(0, 0, 0)
-    coach, _ = coached(lambda played: Parts(start=start if played >= 75 else None, relearn=relearn))
-    assert coach.learner.games == seen
+    loop, _ = coached(lambda played: Parts(start=start if played >= 75 else None, relearn=relearn))
+    assert loop.learner.games == seen
 
 
 def test_combined_methods_merge_their_parts_and_refuse_a_clash():

@@ -1,4 +1,4 @@
-"""The coach stands between an arena and a learner, and passes on the user's advice and a transfer method's parts."""
+"""The training loop: an arena plays a learner's policy, and the learner is given the games, advice and parts."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -21,7 +21,7 @@ from touchline.learning.widening import Opting, Widened
 _RECENT_GAMES = 1000
 
 
-class Coach:
+class TrainingLoop:
     """Its state follows from the games that it has seen, so a run resumes by showing it those again."""
 
     def __init__(

@@ -31,7 +31,7 @@ def library(task: str, games: int, seed: int) -> list[Source]:
         "with its features shuffled": replace(model, weights=rng.permutation(curves, axis=1).reshape(len(curves), -1)),
         "of noise": replace(model, weights=rng.normal(0, model.weights.std(), model.weights.shape)),
     }
-    bad = [replace(good, name=name, model=spoilt) for name, spoilt in sabotaged.items()]
+    bad = [replace(good, name=name, function=spoilt) for name, spoilt in sabotaged.items()]
     return [replace(good, name="good"), *bad, replace(novice, name="untrained")]
 
 

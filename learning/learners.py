@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from touchline.core.errors import InputError
 from touchline.core.game import Agent, Game
 from touchline.core.policy import AnyPolicy
+from touchline.core.task import Task
 from touchline.learning.functions import Arrays, Greedy, Guide, QFunction
 from touchline.learning.parts import Parts
 
@@ -31,6 +32,7 @@ class LearnerSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     learner: ClassVar[str]  # its name in LEARNERS
+    learns: ClassVar[tuple[type[QFunction], ...]] = ()  # the kinds of function that its approximator makes
     batch_games: int = Field(default=25, ge=1)
 
     def discount_over(self, cycles: Any) -> Any:
@@ -40,6 +42,18 @@ class LearnerSettings(BaseModel):
     def trusting(self) -> dict[str, Any]:
         """The settings to change when a start is believed to be good."""
         return {}
+
+    def continuing(self, task: Task, games: int, keep_advice: bool = True) -> dict[str, Any]:
+        """The settings to change for a new learner to go on from where so many games have left another."""
+        return {}
+
+    def unlike(self, task: Task, q: QFunction) -> dict[str, Any] | None:
+        """The settings to change for an approximator other than q's, or None if it is held to that one."""
+        return None if isinstance(q, self.learns) else {}
+
+    def coarse_and_fine(self) -> tuple[dict[str, Any], dict[str, Any]] | None:
+        """The settings to change for its simple approximator and for a richer one, if it has both."""
+        return None
 
 
 class Learner(ABC):

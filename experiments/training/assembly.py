@@ -8,8 +8,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from touchline import __version__
-from touchline.core.errors import InputError
-from touchline.core.task import Task
 from touchline.experiments import run as files
 from touchline.experiments.arenas import ArenaOptions
 from touchline.experiments.domains import Domain
@@ -20,7 +18,6 @@ from touchline.learning.advice.printing import format_rule
 from touchline.learning.learners import LearnerSettings
 from touchline.learning.loop import TrainingLoop
 from touchline.learning.transfer import Transfer, make_method, method_classes
-from touchline.learning.transfer.method import Source
 
 
 class Lesson(NamedTuple):
@@ -70,12 +67,11 @@ def prepare(
     loop = TrainingLoop(task, settings, seed, users, method, str(advice or "the learned advice"))
     if loop.parts.advice:
         texts[files.LEARNED] = loop.parts.advice
-    mappings = [used.to_toml() for used in method.context.mappings] if method else []
-    if name == "auto" and mapping is None:
-        mappings = [_derived(source, task, notify) for source in sources]
-    for number, text in enumerate(mappings, 1):
-        if text:
-            texts[files.MAPPING.replace(".", f"-{number}." if number > 1 else ".")] = text
+    for warning in method.warnings() if method else ():
+        notify(f"Warning: {warning}")
+    for number, used in enumerate(method.used_mappings() if method else (), 1):
+        if used:
+            texts[files.MAPPING.replace(".", f"-{number}." if number > 1 else ".")] = used.to_toml()
 
     manifest = Manifest(
         versions={
@@ -106,17 +102,6 @@ def prepare(
         sources=[SourceText(name=source.name, task=source.task.name, games=source.played) for source in sources],
     )
     return Lesson(loop, manifest, texts)
-
-
-def _derived(source: Source, task: Task, notify: Callable[[str], None]) -> str:
-    """The first of the mappings that `auto` weighs, if it has any for this source."""
-    from touchline.learning.transfer.mapping import derive_mapping
-
-    try:
-        return derive_mapping(source.task, task).to_toml()
-    except InputError as error:
-        notify(f"Warning: nothing is transferred from {source.name}. {error}")
-        return ""
 
 
 def _sha256(text: str | None) -> str | None:

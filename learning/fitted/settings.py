@@ -5,12 +5,14 @@ from typing import Any, ClassVar
 from pydantic import Field
 
 from touchline.learning.learners import LearnerSettings
+from touchline.learning.model import Model
 
 
 class FittedSettings(LearnerSettings):
     """Spans of time are in games. The spread is the standard deviation of the returns in memory."""
 
     learner: ClassVar[str] = "fitted"
+    learns = (Model,)
 
     # So many decisions are kept: the first fifth of them for good, and the latest.
     memory: int = Field(default=150_000, ge=1, le=10_000_000)

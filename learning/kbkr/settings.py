@@ -6,12 +6,14 @@ from pydantic import Field
 
 from touchline.learning.kbkr import Solver
 from touchline.learning.learners import LearnerSettings
+from touchline.learning.model import Model
 
 
 class Settings(LearnerSettings):
     """Half-lives and other spans of time are in games."""
 
     learner = "kbkr"
+    learns = (Model,)
 
     solver: Solver = "fast"
     # The fast solver stops when it estimates that its objective is so near the optimum, relatively.

@@ -7,6 +7,7 @@ stands in each tile in place of a flat top. A feature that advice added is alway
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,11 @@ from numpy.typing import NDArray
 from touchline.core.kernel import kernel
 from touchline.learning.functions.acting import CELLS, Floats, add_features, locate
 from touchline.learning.functions.tiles import Tiling
-from touchline.learning.sarsa.settings import FEW_FEATURES
+
+Approximator = Literal["tiles", "joint", "rbf"]
+
+# Up to so many features, a joint tiling covers them all. Beyond, it covers a pair.
+FEW_FEATURES = 6
 
 Ints = NDArray[np.int64]
 # What compiled code reads of a coding: see `Coding.layout`.

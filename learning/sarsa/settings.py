@@ -1,17 +1,15 @@
 """Sarsa's settings. Those left at None take the value that was tuned for tasks of that many features."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import Field
 
 from touchline.core.errors import InputError
 from touchline.core.task import Task
+from touchline.learning.functions import QFunction
 from touchline.learning.learners import LearnerSettings
-
-Approximator = Literal["tiles", "joint", "rbf"]
-
-# Up to so many features, a joint tiling covers them all. Beyond, it covers a pair.
-FEW_FEATURES = 6
+from touchline.learning.sarsa.coding import FEW_FEATURES, Approximator
+from touchline.learning.sarsa.function import Coded
 
 
 class Tuning(NamedTuple):
@@ -82,8 +80,16 @@ class SarsaSettings(LearnerSettings):
     def discount_over(self, cycles: Any) -> Any:
         return self.discount
 
-    def exploring_after(self, task: Task, games: int) -> dict[str, float]:
-        """The changes with which a new learner's ε goes on from where so many games have left it."""
+    def continuing(self, task: Task, games: int, keep_advice: bool = True) -> dict[str, Any]:
         tuning = self.tuning(task)
         span = tuning.epsilon_games + games
-        return {"epsilon": tuning.epsilon * tuning.epsilon_games / span, "epsilon_games": span}
+        exploring = {"epsilon": tuning.epsilon * tuning.epsilon_games / span, "epsilon_games": span}
+        return exploring if keep_advice else exploring | {"margin": 0}
+
+    def unlike(self, task: Task, q: QFunction) -> dict[str, Any] | None:
+        if not (isinstance(q, Coded) and q.coding.shape == self.tuning(task).shape):
+            return {}
+        return None if self.approximator else {"approximator": "rbf"}
+
+    def coarse_and_fine(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        return {"approximator": self.approximator or "tiles"}, {"approximator": "joint"}

@@ -8,6 +8,7 @@ from touchline.core.errors import InputError
 from touchline.core.game import Game
 from touchline.learning.functions import Guide, QFunction
 from touchline.learning.parts import Parts
+from touchline.learning.transfer.mapping.correspondence import Mapping as TaskMapping
 from touchline.learning.transfer.method import Context, Method, Note
 
 # A learner takes only one of each of these.
@@ -59,6 +60,12 @@ class Combined(Method):
 
     def notes(self) -> list[Note]:
         return [note for method in self._methods.values() for note in method.notes()]
+
+    def used_mappings(self) -> Sequence[TaskMapping | None]:
+        return max((method.used_mappings() for method in self._methods.values()), key=len)
+
+    def warnings(self) -> list[str]:
+        return [warning for method in self._methods.values() for warning in method.warnings()]
 
 
 def _first_to_speak(behaviours: Sequence[Callable[[np.random.Generator], Guide]], rng: np.random.Generator) -> Guide:

@@ -25,9 +25,19 @@ class Source:
 
     name: str
     task: Task
-    model: QFunction
+    function: QFunction | None  # its Q-function, if its learner has one
     games: Sequence[Game]  # the last SOURCE_GAMES of them
     played: int
+
+    @property
+    def model(self) -> QFunction:
+        """The Q-function, for a method that cannot do without one."""
+        if self.function is None:
+            raise InputError(
+                f"This transfer method needs a Q-function, and the learner of {self.name} has none. Choose another "
+                "source, or a method that reads only games, such as macro, samples or rule-bonus."
+            )
+        return self.function
 
 
 class Note(NamedTuple):
@@ -107,4 +117,12 @@ class Method(ABC):
         return type(self).watch is not Method.watch
 
     def notes(self) -> list[Note]:
+        return []
+
+    def used_mappings(self) -> Sequence["TaskMapping | None"]:
+        """For the run to keep: the mapping that it begins with for each source, if it has any."""
+        return self.context.mappings
+
+    def warnings(self) -> list[str]:
+        """What the user should hear before the first game."""
         return []

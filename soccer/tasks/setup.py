@@ -8,6 +8,7 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from touchline.core.errors import InputError
+from touchline.core.game import Outcome
 from touchline.core.records import MAX_TEAM, Record, Records, new_records
 from touchline.core.task import Feature, Task
 from touchline.soccer.params import DEFAULTS
@@ -130,6 +131,7 @@ def load_task(
         types=types,
         synonyms=_synonyms(rules, types, features),
         definitions=_DIFF_GOAL_DISTANCE if family.kind == r.BREAKAWAY else "",
+        intended_outcomes={"pass": (Outcome.RECEIVED, Outcome.SCORED), "shoot": (Outcome.SCORED,)},
     )
     policies = ("random", "hand-coded", "hold") if family.kind == r.KEEPAWAY else ("random", "hand-coded")
     options = {option.removeprefix("server::"): _spelt(value) for option, value in (physics or {}).items()}

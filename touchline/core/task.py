@@ -1,8 +1,11 @@
 """What a learner knows of a task: names and ranges, with no soccer in them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
+
+from touchline.core.game import Outcome
 
 
 class Term(str):
@@ -13,18 +16,25 @@ class Term(str):
 
     def __new__(cls, predicate: str, *objects: str) -> "Term":
         term = super().__new__(cls, f"{predicate}({', '.join(objects)})" if objects else predicate)
-        term.predicate, term.objects = str(predicate), tuple(map(cls.of, objects))
+        term.predicate, term.objects = str(predicate), tuple(map(Term.of, objects))
         return term
 
     def __getnewargs__(self) -> tuple[str, ...]:  # type: ignore[override]
         return self.predicate, *self.objects
 
-    @classmethod
-    def of(cls, name: str) -> "Term":
+    @staticmethod
+    def of(name: str) -> "Term":
         """The term that a name spells. A name that is not of the form `f(a, g(b))` is a constant."""
         if isinstance(name, Term):
             return name
-        predicate, _, rest = name.partition("(")
+        return term if "(" in name and (term := Term.read(name)) == name else Term(name)
+
+    @staticmethod
+    def read(text: str) -> "Term":
+        """The term that a person wrote, whatever its spacing."""
+        predicate, _, rest = text.strip().partition("(")
+        if not rest.endswith(")"):
+            return Term(text.strip())
         objects, depth = [""], 0
         for letter in rest[:-1]:
             depth += (letter == "(") - (letter == ")")
@@ -32,8 +42,18 @@ class Term(str):
                 objects.append("")
             else:
                 objects[-1] += letter
-        term = cls(predicate, *map(str.strip, objects)) if rest else cls(name)
-        return term if term == name else cls(name)
+        return Term(predicate.strip(), *map(Term.read, objects if rest[:-1].strip() else ()))
+
+    @property
+    def first_word(self) -> str:
+        """`move` of moveAhead, and `x` of x_velocity. Names that share it are of one kind."""
+        return self.predicate[:1] + "".join(takewhile(str.islower, self.predicate[1:]))
+
+    def parts(self) -> Iterator["Term"]:
+        """Its objects at every depth, each after its own."""
+        for term in self.objects:
+            yield from term.parts()
+            yield term
 
     def constants(self) -> tuple["Term", ...]:
         """The innermost objects, from left to right. A bare name is its own."""
@@ -83,3 +103,9 @@ class Task:
     synonyms: Mapping[str, str] = field(default_factory=dict)
     # Built-in defined features, written in the advice language.
     definitions: str = ""
+    # By an action's predicate, the outcomes that show that it did its job: "pass" -> (RECEIVED, SCORED).
+    intended_outcomes: Mapping[str, tuple[Outcome, ...]] = field(default_factory=dict)
+
+    def successes(self, action: str) -> tuple[Outcome, ...]:
+        """An action's intended outcomes. One that states none is meant to keep the game going, or to win it."""
+        return self.intended_outcomes.get(Term.of(action).predicate, (Outcome.KEPT, Outcome.SCORED))

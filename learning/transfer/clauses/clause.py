@@ -50,6 +50,7 @@ class Head:
     texts: tuple[str, str]
     actions: tuple[Ints, Ints]  # on each side, the indices of its instances
     atoms: tuple[Atom, ...]
+    successes: tuple[int, ...]  # the outcomes that it is meant to have in the source
 
 
 class Literal(NamedTuple):

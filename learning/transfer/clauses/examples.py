@@ -16,9 +16,7 @@ _CLEAR_LEAD = 0.05
 # The lead is lowered if it would leave fewer positive examples than this, as it does once all actions are nearly sure.
 _WANTED = 200
 
-# What an action is for. Any other is meant to keep the ball.
-_INTENDED = {"pass": (Outcome.RECEIVED, Outcome.SCORED), "shoot": (Outcome.SCORED,)}
-_KEEPING = (Outcome.KEPT, Outcome.SCORED)
+# These endings say nothing of whether an action did its job.
 _UNDECIDED = (Outcome.TIME_UP, Outcome.CUT)
 
 
@@ -29,7 +27,6 @@ class Decisions(NamedTuple):
     states: Floats
     action: Ints
     outcome: Ints
-    q: Floats  # by the source's final Q-function, for every action
 
     @classmethod
     def of(cls, source: Source) -> "Decisions":
@@ -39,7 +36,7 @@ class Decisions(NamedTuple):
         states, action, outcome = (
             np.concatenate([getattr(game, name) for game in source.games]) for name in ("features", "action", "outcome")
         )
-        return cls(np.repeat(np.arange(len(counts)), counts), states, action, outcome, source.model.q_values(states))
+        return cls(np.repeat(np.arange(len(counts)), counts), states, action, outcome)
 
     def examples(self, positive: Bools, negative: Bools) -> tuple[Examples, Ints]:
         """The examples that two tables of decisions by a head's actions mark, and the game of each."""
@@ -47,15 +44,15 @@ class Decisions(NamedTuple):
         return Examples(self.states[rows], instances, positive[rows, instances]), self.game[rows]
 
 
-def skill_examples(head: Head, decisions: Decisions) -> tuple[Examples, Ints]:
-    """A skill's examples, and the game of each.
+def skill_examples(head: Head, decisions: Decisions, q: Floats) -> tuple[Examples, Ints]:
+    """A skill's examples, and the game of each, given every action's value `q` at each decision.
 
     Positive: it was used, did what it is for, and its value is not low and leads all others clearly.
     Negative: it was used and failed; or another action was, whose value is not low and leads its own, low one clearly.
     """
-    actions, q = head.actions[Side.SOURCE], decisions.q
+    actions = head.actions[Side.SOURCE]
     used = decisions.action[:, None] == actions
-    succeeded = np.isin(decisions.outcome, _INTENDED.get(head.name, _KEEPING))[:, None]
+    succeeded = np.isin(decisions.outcome, head.successes)[:, None]
     failed = ~succeeded & ~np.isin(decisions.outcome, _UNDECIDED)[:, None]
     own, taken = q[:, actions], np.take_along_axis(q, decisions.action[:, None], axis=1)
     promising = taken > np.percentile(taken, 10)

@@ -93,7 +93,8 @@ class _Language:
             if mapped is not None and (theirs := self._target.instances(mapped)):
                 ours = self._source.instances(head)
                 atoms = tuple(self._atoms(head, list(ours.values()), list(theirs.values())))
-                yield Head(head.name, (str(head), str(mapped)), (np.array([*ours]), np.array([*theirs])), atoms)
+                actions = np.array([*ours]), np.array([*theirs])
+                yield Head(head.name, (str(head), str(mapped)), actions, atoms, self._source.task.successes(head.name))
 
     def _lifted_actions(self) -> Iterator[Term]:
         """`pass(Teammate)` for pass(a1) and pass(a2). Actions that no type covers stay as they are."""

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from touchline.core.errors import InputError
-from touchline.learning.transfer.clauses.clause import Clause, Head, Side
+from touchline.learning.transfer.clauses.clause import Clause, Floats, Head, Side
 from touchline.learning.transfer.clauses.examples import Decisions, skill_examples
 from touchline.learning.transfer.clauses.language import mapped_heads
 from touchline.learning.transfer.clauses.search import Score, best_clause
@@ -43,11 +43,12 @@ def learn_skills(source: Source, mapping: Mapping) -> list[Skill]:
     """A skill for each action predicate that the tasks share and the mapping covers. They follow from these alone."""
     heads = mapped_heads(mapping)
     decisions = Decisions.of(source)
-    return [_learn(head, decisions) for head in heads]
+    q = source.model.q_values(decisions.states)
+    return [_learn(head, decisions, q) for head in heads]
 
 
-def _learn(head: Head, decisions: Decisions) -> Skill:
-    examples, games = skill_examples(head, decisions)
+def _learn(head: Head, decisions: Decisions, q: Floats) -> Skill:
+    examples, games = skill_examples(head, decisions, q)
     unseen = np.asarray(games % _HELD_OUT == _HELD_OUT - 1)
     seen = examples.take(~unseen)
     clause = best_clause(head, seen)

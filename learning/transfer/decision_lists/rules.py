@@ -90,7 +90,7 @@ class Bonus(QFunction):
 def learn_rules(sources: Sequence[Source], rules: int, columns: Sequence[int] | None = None) -> DecisionList:
     """At most so many rules, over these features, for the sources' greedy actions in the states that they met.
 
-    The sources have the same features and actions.
+    The sources have the same features and actions. For one with no Q-function, the actions that it took stand in.
     """
     trees, task = scikit_learn("tree", "Learning rules from a source"), sources[0].task
     states, chosen = [], []
@@ -98,7 +98,8 @@ def learn_rules(sources: Sequence[Source], rules: int, columns: Sequence[int] | 
         states.append(np.concatenate([game.features for game in source.games])[-_STATES // len(sources) :])
         if not len(states[-1]):
             raise InputError(f"{source.name} made no decisions to learn rules from. Train it for more games.")
-        chosen.append(source.model.q_values(states[-1]).argmax(axis=1))
+        taken = np.concatenate([game.action for game in source.games])[-len(states[-1]) :]
+        chosen.append(source.function.q_values(states[-1]).argmax(axis=1) if source.function else taken)
     tested = np.arange(len(task.features)) if columns is None else np.array(columns)
     learner = trees.DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=rules, random_state=0)
     tree = learner.fit(np.concatenate(states)[:, tested], np.concatenate(chosen)).tree_

@@ -65,6 +65,7 @@ class Auto(Method):
         self._due = [whole(context, "games", 1) * 2**n for n in range(_JUDGEMENTS)]
         self._size = number(context, "strength", 1e-6) * context.task.value_range
         self._notes: list[Note] = []
+        self._warnings: list[str] = []
         self._candidates = list(self._propose())
         self._games: list[Game] = []
         # A lone source has the benefit of the doubt, by the mappings that guess at no further actions.
@@ -94,6 +95,12 @@ class Auto(Method):
         mappings = {self._candidates[i].mapping.name: self._candidates[i].mapping.to_toml() for i in self._chosen}
         return [*self._notes, *(Note(f"In use: {name}", text) for name, text in mappings.items())]
 
+    def used_mappings(self) -> list[TaskMapping | None]:
+        return [next((c.mapping for c in self._candidates if c.source is one), None) for one in self.context.sources]
+
+    def warnings(self) -> list[str]:
+        return self._warnings
+
     @property
     def source(self) -> Source | None:
         """The source in use."""
@@ -104,11 +111,13 @@ class Auto(Method):
         for i, source in enumerate(context.sources):
             try:
                 mappings = [context.mappings[i]] if context.mappings else propose_mappings(source.task, context.task)
+                model = source.model
             except InputError as error:
+                self._warnings.append(f"nothing is transferred from {source.name}. {error}")
                 self._notes.append(Note(f"Left out: {source.name}", str(error)))
             else:
                 states = np.concatenate([game.features for game in source.games[-_MEASURED:]])
-                spread = source.model.q_values(states).std() if len(states) else 0.0
+                spread = model.q_values(states).std() if len(states) else 0.0
                 factor = self._size / spread if spread else 0.0
                 yield from (Candidate(source, each, method, factor) for each in mappings for method in _METHODS)
 

@@ -9,7 +9,6 @@ from touchline.core.errors import InputError
 from touchline.core.game import Game
 from touchline.learning.functions import QFunction
 from touchline.learning.parts import Parts
-from touchline.learning.sarsa.settings import SarsaSettings
 from touchline.learning.transfer.method import Context, Method, Note
 from touchline.learning.transfer.parameters import whole
 
@@ -26,21 +25,20 @@ class Complexify(Method):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        settings = context.settings
-        if not isinstance(settings, SarsaSettings):
+        if not (stages := context.settings.coarse_and_fine()):
             raise InputError(
                 f"--transfer complexify moves to joint tiles, which the {context.learner} learner does not have. "
                 "Add --learner sarsa."
             )
-        if settings.approximator == "joint" and not context.sources:
+        coarse, self._fine = stages
+        if coarse == self._fine and not context.sources:
             raise InputError(
                 "--transfer complexify ends with joint tiles, so it cannot begin with them. "
                 "Leave the approximator unset, or choose tiles or rbf."
             )
-        self._settings = settings
         self._window = whole(context, "window", 1)
         self._scores: list[float] = []
-        self._parts = Parts(settings={"approximator": settings.approximator or "tiles"})
+        self._parts = Parts(settings=coarse)
         if context.sources:
             self._parts = self._joint(context.same_task_model("complexify"), context.source.played)
 
@@ -58,11 +56,11 @@ class Complexify(Method):
         scores.append(game.score)
         is_due = len(scores) % window == 0 and len(scores) > window
         if is_due and np.mean(scores[-window:]) <= np.mean(scores[-2 * window : -window]):
-            self._parts = self._joint(model, len(scores), margin=0)  # what is left of any advice is in the model
+            self._parts = self._joint(model, len(scores), keep_advice=False)  # the model holds what is left of it
 
-    def _joint(self, simple: QFunction, played: int, **changes: float) -> Parts:
-        exploring = self._settings.exploring_after(self.context.task, played)
-        return Parts(prior=simple, settings={"approximator": "joint", **exploring, **changes})
+    def _joint(self, simple: QFunction, played: int, keep_advice: bool = True) -> Parts:
+        exploring = self.context.settings.continuing(self.context.task, played, keep_advice)
+        return Parts(prior=simple, settings=self._fine | exploring)
 
     def notes(self) -> list[Note]:
         switched = f"It moved to joint tiles after {len(self._scores)} games."

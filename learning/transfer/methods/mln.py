@@ -39,7 +39,8 @@ class Mln(Method):
         self.networks: list[Network] = []
         if flag(context, "network"):
             decisions = Decisions.of(context.source)
-            self.networks = [Network(head, decisions) for head in mapped_heads(context.mapping)]
+            q = context.source.model.q_values(decisions.states)
+            self.networks = [Network(head, decisions, q) for head in mapped_heads(context.mapping)]
             self._actions = np.concatenate([network.head.actions[Side.TARGET] for network in self.networks])
         else:
             self._mapped = context.mapping.function(context.source.model)
@@ -68,11 +69,11 @@ class Network:
     Every feature is observed and the bins exclude each other, so inference is a softmax over each bin's weights.
     """
 
-    def __init__(self, head: Head, decisions: Decisions) -> None:
+    def __init__(self, head: Head, decisions: Decisions, q: Floats) -> None:
         self.head = head
         rng, actions = np.random.default_rng(0), head.actions[Side.SOURCE]
-        rows, instances = rng.integers(len(decisions.q), size=_EXAMPLES), rng.integers(len(actions), size=_EXAMPLES)
-        states, self._values = decisions.states[rows], decisions.q[rows, actions[instances]]
+        rows, instances = rng.integers(len(q), size=_EXAMPLES), rng.integers(len(actions), size=_EXAMPLES)
+        states, self._values = decisions.states[rows], q[rows, actions[instances]]
         labels = np.unique(fcluster(ward(self._values[:, None]), _BINS, "maxclust"), return_inverse=True)[1]
         # Bins are numbered by rising value.
         order = np.argsort(np.bincount(labels, self._values) / np.bincount(labels))

@@ -4,10 +4,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from touchline.core.errors import InputError
-from touchline.learning.functions.linear import Model
 from touchline.learning.parts import Examples, Parts
-from touchline.learning.sarsa.function import TileCoded
-from touchline.learning.sarsa.settings import SarsaSettings
 from touchline.learning.transfer.method import Context, Method, Note
 from touchline.learning.transfer.parameters import whole
 
@@ -27,20 +24,13 @@ class Ort(Method):
         super().__init__(context)
         self._teacher = teacher = context.same_task_model("ort")
         self._recording = whole(context, "recording", 1)
-        self._settings: dict[str, Any] = {}
-        settings = context.settings
-        if isinstance(settings, SarsaSettings):
-            is_same = isinstance(teacher, TileCoded) and teacher.coding.shape == settings.tuning(context.task).shape
-            if is_same and settings.approximator is None:
-                is_same, self._settings = False, {"approximator": "rbf"}
-            self._settings |= settings.exploring_after(context.task, context.source.played)
-        else:
-            is_same = isinstance(teacher, Model)
-        if is_same:
+        changes = context.settings.unlike(context.task, teacher)
+        if changes is None:
             raise InputError(
                 f"--transfer ort changes the approximator, but {context.source.name} already has this learner's. "
                 "Use --learner sarsa with another approximator, or go on from the same weights with tvitm."
             )
+        self._settings = changes | context.settings.continuing(context.task, context.source.played)
 
     def parts(self, played: int) -> Parts:
         since = played - self._recording

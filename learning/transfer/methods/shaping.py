@@ -50,9 +50,11 @@ class Shaping(Method):
         """States of all sources, and the reward that followed each. The source values what a cut game had left."""
         states, values = [], []
         for source, mapping in zip(self.context.sources, self.context.mappings, strict=True):
-            q, covered = mapping.function(source.model, reward_factor(mapping)), list(mapping.covered)
             for game in latest_games(source, mapping, decisions):
-                left = q.q_values(game.last_features[None])[0, covered].max() if game.truncated else 0.0
+                left = 0.0
+                if game.truncated:
+                    q = mapping.function(source.model, reward_factor(mapping))
+                    left = q.q_values(game.last_features[None])[0, list(mapping.covered)].max()
                 states.append(game.features)
                 values.append(returns(game, self.context.settings, left)[:-1])
         return np.concatenate(states), np.concatenate(values)

@@ -19,7 +19,7 @@ def good():
 
 @pytest.fixture(scope="module")
 def negated(good):
-    return replace(good, name="negated", model=replace(good.model, weights=-good.model.weights))
+    return replace(good, name="negated", function=replace(good.model, weights=-good.model.weights))
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +54,7 @@ def test_a_lone_source_is_tried_at_once_and_dropped_when_it_misleads(negated, sc
 
 def test_the_units_of_a_sources_values_do_not_matter(good, scratch):
     model = replace(good.model, weights=1000 * good.model.weights, offsets=1000 * good.model.offsets)
-    first, second = (judged([source], scratch)[1].start for source in (good, replace(good, model=model)))
+    first, second = (judged([source], scratch)[1].start for source in (good, replace(good, function=model)))
     states = scratch.source.games[-1].features
     np.testing.assert_allclose(load_function(first.to_arrays()).q_values(states), second.q_values(states))
 

@@ -21,9 +21,8 @@ def verdict(action, outcome, q, usual=(10.0, 20.0), skill="pass"):
         states=np.zeros((301, len(task.features))),
         action=np.r_[action, [PASS] * 300],
         outcome=np.r_[outcome, [Outcome.RECEIVED] * 300],
-        q=np.vstack([q, rest]),
     )
-    examples, games = skill_examples(head, decisions)
+    examples, games = skill_examples(head, decisions, np.vstack([q, rest]))
     return bool(examples.positive[0]) if games[0] == 0 else None
 
 

@@ -9,7 +9,7 @@ from touchline.core.task import Task
 from touchline.learning.functions import QFunction
 from touchline.learning.learners import LearnerSettings
 from touchline.learning.sarsa.coding import FEW_FEATURES, Approximator
-from touchline.learning.sarsa.function import Coded
+from touchline.learning.sarsa.function import TileCoded
 
 
 class Tuning(NamedTuple):
@@ -87,7 +87,7 @@ class SarsaSettings(LearnerSettings):
         return exploring if keep_advice else exploring | {"margin": 0}
 
     def unlike(self, task: Task, q: QFunction) -> dict[str, Any] | None:
-        if not (isinstance(q, Coded) and q.coding.shape == self.tuning(task).shape):
+        if not (isinstance(q, TileCoded) and q.coding.shape == self.tuning(task).shape):
             return {}
         return None if self.approximator else {"approximator": "rbf"}
 

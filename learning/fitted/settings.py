@@ -4,8 +4,8 @@ from typing import Any, ClassVar
 
 from pydantic import Field
 
+from touchline.learning.functions.linear import Model
 from touchline.learning.learners import LearnerSettings
-from touchline.learning.model import Model
 
 
 class FittedSettings(LearnerSettings):

@@ -4,9 +4,9 @@ from typing import Literal
 
 from pydantic import Field
 
+from touchline.learning.functions.linear import Model
 from touchline.learning.kbkr import Solver
 from touchline.learning.learners import LearnerSettings
-from touchline.learning.model import Model
 
 
 class Settings(LearnerSettings):

@@ -46,7 +46,9 @@ def main() -> None:
     sys.unraisablehook = on_unraisable
     try:
         from touchline.scripts.app import app
+        from touchline.scripts.output import tolerate_any_encoding
 
+        tolerate_any_encoding()
         app(prog_name="touchline")
     except KeyboardInterrupt:  # before Typer has begun to catch it
         signals.append(signal.SIGINT)

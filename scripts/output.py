@@ -1,9 +1,26 @@
 """What the commands write: messages on standard error, and results on standard output."""
 
+import codecs
+import io
 import json
 import sys
 from collections.abc import Mapping
 from typing import Any
+
+_IN_ASCII = str.maketrans({"−": "-", "–": "-", "±": "+/-", "×": "x", "…": "..."})
+
+
+def tolerate_any_encoding() -> None:
+    """Where an output stream's encoding lacks a character, write its ASCII spelling, or else its escape."""
+
+    def respell(error: Any) -> tuple[str, int]:
+        lacking = error.object[error.start : error.end]
+        return lacking.translate(_IN_ASCII).encode("ascii", "backslashreplace").decode(), error.end
+
+    codecs.register_error("touchline.respell", respell)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="touchline.respell")
 
 
 def notify(message: str) -> None:

@@ -21,6 +21,6 @@ def test_a_wheel_built_from_the_sdist_holds_every_file_of_the_package_and_nothin
         for path in (part, *part.rglob("*"))
         if path.is_file() and "__pycache__" not in path.parts
     }
-    assert {"touchline/core/game.py", "touchline/experiments/templates/report.html"} <= expected
+    assert {"touchline/core/game.py", "touchline/experiments/report/templates/report.html"} <= expected
     assert {name for name in names if ".dist-info/" not in name} == expected
     assert any(name.endswith("/LICENSE") for name in names)

@@ -17,16 +17,16 @@ from touchline.replay import page as viewer
 Floats = NDArray[np.float64]
 
 _HEAVIEST = 6
-# The most points on the curve, and the most stretches into which a rule's history is cut.
+# The most points on the curve, and the most periods into which a rule's history is cut.
 _POINTS = 400
-_STRETCHES = 24
+_PERIODS = 24
 # The fewest games that a point on the curve is the mean of.
 _FEWEST = 25
 _LEVEL_COLOURS = {"random": GREY, "hand-coded": "#b4530a", "hold": "#7a4fa3"}
 
 
 @dataclass(frozen=True)
-class _Stretch:
+class _Period:
     """Some consecutive games, the states in them where a rule held, and those of these where it was followed."""
 
     first_game: int
@@ -46,7 +46,7 @@ def write_report(run: Run) -> None:
         with reading(run.folder / ADVICE, "Repeat the run's train command, which writes it again."):
             advice = (run.folder / ADVICE).read_text(encoding="utf-8")
     has_model = (run.folder / MODEL).exists()
-    template = viewer.environment("touchline.experiments").get_template("report.html")
+    template = viewer.environment(__name__).get_template("report.html")
     page = template.render(
         name=run.folder.resolve().name,
         manifest=run.manifest,
@@ -94,14 +94,14 @@ def _settings(manifest: Manifest) -> dict[str, dict[str, Any]]:
     return {title: {key: value for key, value in rows.items() if value is not None} for title, rows in tables.items()}
 
 
-def _following(columns: dict[str, list[NDArray[Any]]]) -> list[list[_Stretch]]:
-    """For each rule, its history in stretches of about equal length."""
+def _following(columns: dict[str, list[NDArray[Any]]]) -> list[list[_Period]]:
+    """For each rule, its history in periods of about equal length."""
     games = np.cumsum([0, *map(len, columns["score"])]).tolist()
     batches = len(games) - 1
-    edges = np.linspace(0, batches, min(batches, _STRETCHES) + 1).round().astype(int)
+    edges = np.linspace(0, batches, min(batches, _PERIODS) + 1).round().astype(int)
     held, followed = (np.add.reduceat(columns[name], edges[:-1]).T for name in ("rule_held", "rule_followed"))
     return [
-        [_Stretch(games[edges[i]] + 1, games[edges[i + 1]], int(h[i]), int(f[i])) for i in range(len(h))]
+        [_Period(games[edges[i]] + 1, games[edges[i + 1]], int(h[i]), int(f[i])) for i in range(len(h))]
         for h, f in zip(held, followed, strict=True)
     ]
 

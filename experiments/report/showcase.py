@@ -47,14 +47,14 @@ def before_and_after(run: Run) -> list[Showing]:
     seeds = game_seeds(Purpose.TESTING, settings.seed, _GAMES)
     showings = []
     for model in (run.model(FIRST_MODEL), run.model()):
-        analysis, decisions = film(setup, settings.vision, model.policy(), seeds, advice)
+        analysis, decisions = record_games(setup, settings.vision, model.policy(), seeds, advice)
         scores = decisions.game_score.tolist()
         typical = analysis.episodes[scores.index(median_low(scores))]
         showings.append(Showing(render_viewer(analysis, decisions, opening=typical.first), scores))
     return showings
 
 
-def film(
+def record_games(
     setup: Setup, vision: str, policy: AnyPolicy, seeds: Sequence[int], advice: Advice | None = None
 ) -> tuple[Analysis, Decisions]:
     """Play on the embedded server a cycle at a time, and keep what a recording would hold."""

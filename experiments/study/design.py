@@ -72,14 +72,14 @@ class _Part:
         self._first_seed = given.get("seed", study.seed) * 2 * MAX_RUNS
         self._sources: dict[str, Job] = {}
         for name, table in study.sources.items():
-            with self._blaming(f"sources.{name}"):
+            with self._naming_entry(f"sources.{name}"):
                 keys = _inherit(self._defaults, _keys(table))
                 games = min(keys["games"], given.get("games", MAX_GAMES))
                 self._sources[name] = self._job(keys | {"games": games}, is_source=True)
 
     def scenario(self, name: str, table: ScenarioTable) -> ScenarioRecord:
         keys = _inherit(self._defaults, _keys(table)) | self._given
-        with self._blaming(f"scenarios.{name}"):
+        with self._naming_entry(f"scenarios.{name}"):
             task = load_domain(table.task, keys.get("field")).task
         arms: dict[str, Keys] = {} if table.baseline not in (None, BASELINE) else {BASELINE: {}}
         for arm, own in [*self._study.arms.items(), *table.arms.items()]:
@@ -91,7 +91,7 @@ class _Part:
             )
         records = []
         for arm, own_keys in arms.items():
-            with self._blaming(f"scenarios.{name}.arms.{arm}"):
+            with self._naming_entry(f"scenarios.{name}.arms.{arm}"):
                 records.append(self._arm(f"scenarios.{name}.arms.{arm}", arm, keys, own_keys, arms))
         return ScenarioRecord(
             name=name,
@@ -176,7 +176,7 @@ class _Part:
         return shipped.get(name, Path(name) if name.isalpha() and not Path(name).is_file() else beside)
 
     @contextmanager
-    def _blaming(self, entry: str) -> Iterator[None]:
+    def _naming_entry(self, entry: str) -> Iterator[None]:
         try:
             yield
         except InputError as error:

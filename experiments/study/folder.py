@@ -104,7 +104,7 @@ class StudyFolder:
         """Lock the folder for this study. It may add to the one there, and with `revise` it may differ in any way."""
         lock = lock_folder(self.path, "study")
         try:
-            self._make_way(record, revise)
+            self._refuse_or_archive(record, revise)
             (self.path / JOBS).mkdir(exist_ok=True)
             write_text(self.path / RECORD, record.model_dump_json(indent=1) + "\n")
             yield
@@ -114,7 +114,7 @@ class StudyFolder:
     def _job_path(self, key: str) -> Path:
         return self.path / JOBS / f"{key}.npz"
 
-    def _make_way(self, record: Record, revise: bool) -> None:
+    def _refuse_or_archive(self, record: Record, revise: bool) -> None:
         if not (self.path / RECORD).exists():
             if (self.path / MANIFEST).exists():
                 raise InputError(f"{self.path} holds a run. Give another --out.")

@@ -17,8 +17,8 @@ from touchline.experiments.study.workers import Workers, cluster_workers, local_
 from touchline.experiments.study.writing import report_study
 
 # Called with the entry of the study that each finished job belongs to, and its seconds of CPU.
-Watcher = Callable[[str, float], None]
-_SECONDS_BETWEEN_LOOKS = 2
+OnJobDone = Callable[[str, float], None]
+_POLL_SECONDS = 2
 
 
 def run_study(
@@ -29,7 +29,7 @@ def run_study(
     scheduler: str | None = None,
     revise: bool = False,
     notify: Callable[[str], None] = lambda _: None,
-    progress: Callable[[int, list[str]], AbstractContextManager[Watcher | None]] = lambda *_: nullcontext(),
+    progress: Callable[[int, list[str]], AbstractContextManager[OnJobDone | None]] = lambda *_: nullcontext(),
 ) -> Findings:
     """Finish the study in `out`, and write its tables and report.
 
@@ -54,9 +54,9 @@ def run_study(
             if waiting:
                 with (
                     local_workers(jobs) if scheduler is None else cluster_workers(scheduler, jobs, notify) as workers,
-                    progress(done, [design.entries[job.key] for job in waiting]) as watcher,
+                    progress(done, [design.entries[job.key] for job in waiting]) as on_done,
                 ):
-                    failures = _Foreman(design, folder, waiting, notify, watcher).finish(workers)
+                    failures = _Dispatcher(design, folder, waiting, notify, on_done).finish(workers)
         except BaseException:
             with suppress(OSError):  # nobody may be left to tell
                 if kept := sum(folder.has(job.key) for job in design.jobs):
@@ -69,7 +69,7 @@ def run_study(
     return findings
 
 
-class _Foreman:
+class _Dispatcher:
     """Keeps the workers busy with the earliest jobs whose sources are done."""
 
     def __init__(
@@ -78,9 +78,9 @@ class _Foreman:
         folder: StudyFolder,
         waiting: list[Job],
         notify: Callable[[str], None],
-        watcher: Watcher | None,
+        on_done: OnJobDone | None,
     ) -> None:
-        self._entries, self._folder, self._notify, self._watcher = design.entries, folder, notify, watcher
+        self._entries, self._folder, self._notify, self._on_done = design.entries, folder, notify, on_done
         self._waiting = {job.key: job for job in waiting}
         self._undone = set(self._waiting)
         self._running: dict[Future[Any], Job] = {}
@@ -88,14 +88,14 @@ class _Foreman:
 
     def finish(self, workers: Workers) -> dict[str, TouchlineError]:
         """Do all that can be done, and give the first error of each entry that failed."""
-        while self._hand_out(workers):
-            for future in wait(self._running, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED).done:
-                self._take(self._running.pop(future), future.result())
+        while self._submit_ready(workers):
+            for future in wait(self._running, _POLL_SECONDS, FIRST_COMPLETED).done:
+                self._collect(self._running.pop(future), future.result())
         return self._failures
 
-    def _hand_out(self, workers: Workers) -> bool:
+    def _submit_ready(self, workers: Workers) -> bool:
         """Whether any job is now under way."""
-        for _ in range(workers.room() - len(self._running)):
+        for _ in range(workers.capacity() - len(self._running)):
             job = next(filter(self._is_ready, self._waiting.values()), None)
             if job is None:
                 break
@@ -109,13 +109,13 @@ class _Foreman:
     def _is_ready(self, job: Job) -> bool:
         return self._undone.isdisjoint(source.key for source in job.sources.values())
 
-    def _take(self, job: Job, outcome: dict[str, Any] | TouchlineError) -> None:
+    def _collect(self, job: Job, outcome: dict[str, Any] | TouchlineError) -> None:
         entry = self._entries[job.key]
         if not isinstance(outcome, TouchlineError):
             self._folder.save(job.key, outcome)
             self._undone.remove(job.key)
-            if self._watcher:
-                self._watcher(entry, float(outcome["seconds"]))
+            if self._on_done:
+                self._on_done(entry, float(outcome["seconds"]))
             return
         if entry not in self._failures:
             self._failures[entry] = outcome

@@ -21,6 +21,8 @@ from touchline.experiments.study.provenance import build
 from touchline.learning.functions import Arrays
 
 _CONNECT_SECONDS = 10
+# Python refuses a larger pool there.
+_MOST_ON_WINDOWS = 61
 # Held during a job. A job's CPU time and its limit on BLAS threads are those of the whole process.
 _working = threading.Lock()
 
@@ -28,29 +30,30 @@ _working = threading.Lock()
 @dataclass(frozen=True)
 class Workers:
     submit: Callable[[Job, Sequence[Arrays]], Future[Any]]  # gives the job's arrays, or the error that ended it
-    room: Callable[[], int]  # how many jobs to have under way
+    capacity: Callable[[], int]  # how many jobs to have under way
 
 
 @contextmanager
 def local_workers(count: int | None) -> Iterator[Workers]:
     """So many processes, or one for each core. They end with the block, or with this process however it ends."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    size = min(count or cores, _MOST_ON_WINDOWS) if sys.platform == "win32" else count or cores
     context = multiprocessing.get_context("spawn")
-    lifeline, held = context.Pipe(duplex=False)
-    pool = ProcessPoolExecutor(count or cores, context, _begin, (lifeline,))
+    parent_pipe, write_end = context.Pipe(duplex=False)
+    pool = ProcessPoolExecutor(size, context, _init_worker, (parent_pipe,))
 
     def submit(job: Job, sources: Sequence[Arrays]) -> Future[Any]:
-        with _deaf_to_interrupts():
+        with _sigint_blocked():
             return pool.submit(_work, job, sources)
 
     try:
-        yield Workers(submit, lambda: count or cores)
+        yield Workers(submit, lambda: size)
     except BrokenExecutor as error:
         raise TouchlineError(
             "A worker was killed. If memory ran short, repeat the command with fewer --jobs."
         ) from error
     finally:
-        held.close()
+        write_end.close()
         pool.shutdown(cancel_futures=True)
 
 
@@ -71,7 +74,7 @@ def cluster_workers(address: str, most: int | None, notify: Callable[[str], None
             "and give the address that it prints, such as tcp://HOST:8786."
         ) from error
 
-    def room() -> int:
+    def capacity() -> int:
         try:
             # One more than can run, so that a worker that joins finds a job waiting.
             free = sum(client.nthreads().values()) + 1
@@ -88,7 +91,7 @@ def cluster_workers(address: str, most: int | None, notify: Callable[[str], None
             notify("A worker does one job at a time. To use every core, start them with --nworkers CORES --nthreads 1.")
         executor = client.get_executor(pure=False)
         try:
-            yield Workers(lambda job, sources: executor.submit(_work, job, sources), room)
+            yield Workers(lambda job, sources: executor.submit(_work, job, sources), capacity)
         except (CancelledError, KilledWorker, ImportError, RuntimeError) as error:
             raise TouchlineError(
                 f"The cluster at {address} could not finish a run ({type(error).__name__}). "
@@ -114,7 +117,7 @@ def _work(job: Job, sources: Sequence[Arrays]) -> dict[str, Any] | TouchlineErro
 
 
 @contextmanager
-def _deaf_to_interrupts() -> Iterator[None]:
+def _sigint_blocked() -> Iterator[None]:
     """A terminal sends Ctrl-C to workers too. Those started in this block do not receive it while they start."""
     if sys.platform == "win32":
         yield
@@ -126,16 +129,16 @@ def _deaf_to_interrupts() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _begin(lifeline: Connection) -> None:
+def _init_worker(parent_pipe: Connection) -> None:
     # Unlike a blocked signal, a handler is not inherited by the servers that a job may start.
     signal.signal(signal.SIGINT, lambda *_: None)
     if sys.platform != "win32":
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
-    threading.Thread(target=_end_with, args=(lifeline,), daemon=True).start()
+    threading.Thread(target=_exit_with_parent, args=(parent_pipe,), daemon=True).start()
 
 
-def _end_with(lifeline: Connection) -> None:
-    multiprocessing.connection.wait([lifeline])
+def _exit_with_parent(parent_pipe: Connection) -> None:
+    multiprocessing.connection.wait([parent_pipe])
     parent = multiprocessing.parent_process()
     # Between jobs a result may be half sent, and the pool would wait for ever for it. It ends idle workers itself.
     while parent and parent.is_alive() and not _working.locked():

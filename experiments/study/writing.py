@@ -120,7 +120,7 @@ def _write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]
 
 
 def _page(findings: Findings, curves: dict[str, Markup | None], quality: Markup | None) -> str:
-    environment = viewer.environment("touchline.experiments")
+    environment = viewer.environment("touchline.experiments.study")
     environment.filters |= {"show": show, "p": show_p, "seconds_a_run": seconds_a_run, "notes": _notes}
     scenarios = findings.results.scenarios
     arms = [arm for scenario in scenarios for arm in scenario.arms.values()]
@@ -137,6 +137,7 @@ def _page(findings: Findings, curves: dict[str, Markup | None], quality: Markup 
         quality=quality,
         notes_shown=_NOTES_SHOWN,
         style=viewer.style(),
+        page_style=viewer.environment("touchline.experiments.report").get_template("page.css"),
     )
 
 

@@ -13,7 +13,7 @@ import pytest
 
 from touchline.experiments.arenas import open_arena
 from touchline.experiments.report import write_report
-from touchline.experiments.report.showcase import film
+from touchline.experiments.report.showcase import record_games
 from touchline.experiments.run import Run, unpack_games
 from touchline.experiments.run.policies import load_policy
 from touchline.experiments.study.folder import StudyFolder
@@ -79,7 +79,7 @@ def test_the_stored_tiles_mean_what_the_format_says():
 
 def test_a_stored_sarsa_run_shows_its_q_values():
     model = Run(SARSA).model()
-    _, decisions = film(SETUP, "noisy", model.policy(), [1])
+    _, decisions = record_games(SETUP, "noisy", model.policy(), [1])
     assert decisions.q_values.size
     np.testing.assert_array_equal(decisions.q_values, model.q_values(decisions.features))
 

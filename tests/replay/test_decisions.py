@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from touchline.core.errors import InputError
-from touchline.experiments.report.showcase import film
+from touchline.experiments.report.showcase import record_games
 from touchline.replay import decisions
 from touchline.replay.decisions import decisions_path, read_decisions
 from touchline.soccer.tasks import load_task
@@ -16,7 +16,7 @@ from touchline.soccer.tasks import load_task
 
 @pytest.fixture(scope="module")
 def filmed():
-    return film(load_task("keepaway-3v2"), "noisy", "random", range(2))
+    return record_games(load_task("keepaway-3v2"), "noisy", "random", range(2))
 
 
 def stored(noted):

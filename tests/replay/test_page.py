@@ -10,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 from touchline.core.game import Outcome
 from touchline.experiments.arenas.embedded import EmbeddedArena
 from touchline.experiments.arenas.seeds import Purpose, game_seeds
-from touchline.experiments.report.showcase import film
+from touchline.experiments.report.showcase import record_games
 from touchline.experiments.training import train
 from touchline.learning.advice import parse_advice
 from touchline.learning.functions.linear import Model
@@ -184,7 +184,7 @@ def test_a_decision_shows_its_q_values_advice_and_beliefs(show):
     advice = parse_advice(RULES, SETUP.task).advice
     blank = Model.untrained(advice)
     model = replace(blank, weights=np.random.default_rng(0).normal(0, 0.01, blank.weights.shape))
-    analysis, noted = film(SETUP, "noisy", model.policy(), range(3), advice)
+    analysis, noted = record_games(SETUP, "noisy", model.policy(), range(3), advice)
     labels = [f"{HOSTILE}{i}" for i in range(3)]
     page = show(render_page(analysis, replace(noted, rule_labels=np.array(labels))))
     page.get_by_text("Beliefs and features").click()
@@ -207,7 +207,7 @@ def test_a_decision_shows_its_q_values_advice_and_beliefs(show):
 
 
 def test_play_rests_on_an_ending_and_goes_on_to_the_next_game(show):
-    analysis, noted = film(SETUP, "full", "hand-coded", range(2))
+    analysis, noted = record_games(SETUP, "full", "hand-coded", range(2))
     first, second = analysis.episodes
     page = show(render_page(analysis, noted))
     expect(page.locator(".q-note")).to_have_text("This choice was made without recorded Q-values")

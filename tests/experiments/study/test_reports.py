@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import re
 import shutil
 from xml.etree import ElementTree
@@ -88,6 +89,18 @@ def test_runs_are_grouped_by_all_but_their_seeds_and_source_runs(forge, tmp_path
     assert found == [("epsilon-0.5", "4", "0", "10"), ("hazard-Hazard", "4", "2", "20")]
     messages = capsys.readouterr().err
     assert all(words in messages for words in ("twin has the settings and the seed", "no games", "over 10 games"))
+
+
+@pytest.mark.parametrize(("encoding", "folder"), [("ascii", r"\xe9\u03bb"), ("cp1252", r"é\u03bb")])
+def test_a_loss_is_printed_whatever_the_outputs_encoding(forge, touchline, encoding, folder):
+    forge("plain", [3] * 10)
+    forge("worse", [1] * 10, learner={"epsilon": 0.5})
+    done = touchline(
+        "report", "runs", "--out", "éλ", env=os.environ | {"PYTHONIOENCODING": encoding}, encoding=encoding
+    )
+    assert done.returncode == 0, done.stderr
+    assert " -20.0 " in done.stdout
+    assert f"Report: {folder}" in done.stdout
 
 
 def test_a_real_runs_curve_gives_its_area(trained, tmp_path):

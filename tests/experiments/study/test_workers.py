@@ -6,6 +6,8 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
@@ -77,3 +79,12 @@ def test_a_worker_whose_defaults_differ_from_the_clients_refuses_the_job(plugins
     outcome = workers._work(Job(job.plan, {**job.terms, "release": "0.0"}, {}), [])
     assert isinstance(outcome, TouchlineError)
     assert "another version" in str(outcome)
+
+
+@pytest.mark.parametrize(("asked", "size"), [(None, 61), (100, 61), (8, 8)])
+def test_windows_is_asked_for_no_more_workers_than_it_allows(monkeypatch, asked, size):
+    monkeypatch.setattr(workers, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(workers.os, "cpu_count", lambda: 128)
+    monkeypatch.setattr(workers, "ProcessPoolExecutor", pool := Mock())
+    with workers.local_workers(asked) as started:
+        assert pool.call_args.args[0] == started.capacity() == size

@@ -19,7 +19,7 @@ from scipy import stats
 from touchline.core.errors import InputError, TouchlineError
 from touchline.experiments.arenas.embedded import EmbeddedArena
 from touchline.experiments.arenas.seeds import Purpose, game_seeds
-from touchline.experiments.report.statistics import Floats, games_to_reach
+from touchline.experiments.report.curves import Floats, games_to_reach
 from touchline.experiments.study.design import design_study
 from touchline.experiments.study.folder import StudyFolder
 from touchline.experiments.study.jobs import Job

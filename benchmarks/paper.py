@@ -61,15 +61,15 @@ def main() -> None:
     parser.add_argument("--figure", type=Path, default=Path("paper.png"))
     given = parser.parse_args()
     draw(read_results(StudyFolder(given.study)), given.figure)
-    print("| method | scenario | area gained | 95% interval | one-sided p | interval by source |\n" + "|---" * 6 + "|")
+    print("| method | scenario | area gained | bootstrap | one-sided p | 95% interval |\n" + "|---" * 6 + "|")
     with (given.study / "results.csv").open(newline="") as file:
         for row in sorted(csv.DictReader(file), key=lambda row: row["method"]):
-            gain, low, high, source_low, source_high = (
+            gain, low, high, paper_low, paper_high = (
                 f"{float(row[name]):,.0f}".replace("-", "−")
-                for name in ("area_diff", "ci_low", "ci_high", "source_ci_low", "source_ci_high")
+                for name in ("area_diff", "ci_low", "ci_high", "paper_ci_low", "paper_ci_high")
             )
             p = f"{max(float(row['p_one_sided']), 1e-4):.4f}"
-            cells = row["method"], row["scenario"], gain, f"{low} to {high}", p, f"{source_low} to {source_high}"
+            cells = row["method"], row["scenario"], gain, f"{paper_low} to {paper_high}", p, f"{low} to {high}"
             print("|", " | ".join(cells), "|")
 
 

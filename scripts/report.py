@@ -1,7 +1,7 @@
 """`touchline report`: compare runs, or report on a study as far as it has got."""
 
-import math
 from dataclasses import asdict
+from math import isnan
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -42,7 +42,12 @@ def report(
     runs = [] if is_study else find_runs(folders)
     if len(runs) == 1 and out is None and (folders[0] / MANIFEST).exists():
         write_report(runs[0])
-        print_result(f"Report: {folders[0] / REPORT}", {"report": str(folders[0] / REPORT)}, as_json=as_json)
+        test, page = runs[0].final_test(), folders[0] / REPORT
+        lines = [f"Report: {page}"]
+        if test:
+            score = f"{test.score_mean:.2f} ± {test.score_se:.2f} {runs[0].manifest.score_name}"
+            lines.insert(0, f"The final policy scores {score} in {test.games:,} test games.")
+        print_result("\n".join(lines), {"report": str(page), "test": test and test.model_dump()}, as_json=as_json)
         return
     out = out or (folders[0] if is_study else Path("report"))
     if not (is_report(out) or (is_study and out.resolve() == folders[0].resolve())):
@@ -57,17 +62,19 @@ def report(
 
 def print_findings(findings: "Findings", folder: Path, *, as_json: bool) -> None:
     from touchline.experiments.run import REPORT
-    from touchline.experiments.study.writing import show, show_p
+    from touchline.experiments.study.writing import show, show_interval, show_p
 
     for remark in findings.results.remarks:
         notify(remark)
-    table = [["scenario", "method", "runs", "area gained", "95% interval", "p", "p by source, corrected"]]
+    tested = any(not isnan(row.test_score) for row in findings.comparisons)
+    table = [["scenario", "method", "runs", *["final policy"] * tested, "area gained", "95% interval", "p", "finding"]]
     for row in findings.comparisons:
-        interval = "–" if math.isnan(row.ci_low) else f"{show(row.ci_low)} to {show(row.ci_high)}"
-        figures = str(row.runs), show(row.area_diff, "+"), interval, show_p(row.p_value), show_p(row.source_p_holm)
-        table.append([row.scenario, row.method, *figures])
+        test = f"{show(row.test_score)} against {show(row.baseline_test_score)}"
+        gain = show(row.area_diff, "+"), show_interval(row.ci_low, row.ci_high), show_p(row.p_value)
+        finding = ["unclear", "better", "worse"][row.verdict]
+        table.append([row.scenario, row.method, str(row.runs), *[test] * tested, *gain, finding])
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    lines = ["  ".join(map("{:{}{}}".format, cells, "<<>>>>>", widths)) for cells in table if findings.comparisons]
+    lines = ["  ".join(map("{:{}{}}".format, cells, "<<>>>>>>", widths)) for cells in table if findings.comparisons]
     rows = [
         {key: value if value == value else None for key, value in asdict(row).items()} for row in findings.comparisons
     ]

@@ -8,20 +8,17 @@ import numpy as np
 from markupsafe import Markup
 from numpy.typing import NDArray
 
+from touchline.experiments.report.curves import Floats, smooth, windows
 from touchline.experiments.report.plots import BLUE, GREY, count_games, drawing, to_svg
 from touchline.experiments.report.showcase import before_and_after
 from touchline.experiments.run import ADVICE, FINAL_GAMES, MODEL, REPORT, Level, Manifest, Run
 from touchline.experiments.run.storage import reading, write_text
 from touchline.replay import page as viewer
 
-Floats = NDArray[np.float64]
-
 _HEAVIEST = 6
 # The most points on the curve, and the most periods into which a rule's history is cut.
 _POINTS = 400
 _PERIODS = 24
-# The fewest games that a point on the curve is the mean of.
-_FEWEST = 25
 _LEVEL_COLOURS = {"random": GREY, "hand-coded": "#b4530a", "hold": "#7a4fa3"}
 
 
@@ -53,7 +50,8 @@ def write_report(run: Run) -> None:
         summary=run.summary(),
         final_games=min(len(scores), FINAL_GAMES),
         levels=levels,
-        windows=(_FEWEST, FINAL_GAMES),
+        test=run.final_test(),
+        window=windows(len(scores))[1][-1],
         curve=_draw_curve(scores, levels, run.manifest.score_name) if len(scores) else None,
         endings=Counter(endings[-FINAL_GAMES:]).most_common(),
         heaviest=run.model().heaviest(_HEAVIEST) if has_model else {},
@@ -67,17 +65,6 @@ def write_report(run: Run) -> None:
         script=viewer.script(),
     )
     write_text(run.folder / REPORT, page)
-
-
-def smooth(scores: Floats, games: NDArray[np.int64]) -> tuple[Floats, Floats]:
-    """The recent mean score after each of these numbers of games, and its standard error.
-
-    Recent is the last third, within limits: a fixed window either hides the start or leaves the end ragged.
-    """
-    window = np.clip(games // 3, _FEWEST, FINAL_GAMES).clip(max=games)
-    totals = np.cumsum([np.r_[0, scores], np.r_[0, scores**2]], axis=1)
-    mean, mean_square = (totals[:, games] - totals[:, games - window]) / window
-    return mean, np.sqrt(np.maximum(mean_square - mean**2, 0) / np.maximum(window - 1, 1))
 
 
 def _settings(manifest: Manifest) -> dict[str, dict[str, Any]]:
@@ -107,8 +94,10 @@ def _following(columns: dict[str, list[NDArray[Any]]]) -> list[list[_Period]]:
 
 
 def _draw_curve(scores: Floats, levels: dict[str, Level], score_name: str) -> Markup:
-    games = np.unique(np.linspace(min(_FEWEST, len(scores)), len(scores), _POINTS).round().astype(np.int64))
-    mean, error = smooth(scores, games)
+    games, (mean, mean_square) = smooth(np.array([scores, scores**2]))
+    error = np.sqrt(np.maximum(mean_square - mean**2, 0) / np.maximum(windows(len(scores))[1] - 1, 1))
+    shown = np.unique(np.linspace(0, len(games) - 1, _POINTS).round().astype(int))
+    games, mean, error = games[shown], mean[shown], error[shown]
     with drawing(9.6, 4) as figure:
         axes = figure.add_axes((0.07, 0.13, 0.92, 0.77))
         axes.fill_between(games, mean - error, mean + error, color=BLUE, alpha=0.15, linewidth=0)

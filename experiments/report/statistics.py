@@ -1,54 +1,87 @@
-"""Comparing learning curves: the measures and tests of Torrey et al., §4, and others that allow for shared sources.
+"""Comparing two sets of runs by any figure that each run has, such as its area.
 
-A set of runs is an array with a row of scores for each. A curve's area is the sum of its scores, in score × games.
+`difference` gives the interval and the p that we report. The test and the bootstrap of Torrey et al., §4, are here for
+comparing with that paper's tables.
 """
 
-import warnings
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 from math import isnan, nan
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import stats
+from scipy.cluster.hierarchy import DisjointSet
 
-Floats = NDArray[np.float64]
+from touchline.experiments.report.curves import Floats
+
+# For each run, all that it may have in common with others: its sources, and theirs.
+Sources = Sequence[Collection[Hashable]]
 
 ALPHA = 0.05
-# The threshold lies at this share of the way from the baseline's first point to its last.
-THRESHOLD_SHARE = 0.9
-SMOOTHED_POINTS = 10
 _RESAMPLES = 19_999
 # Resamples held in memory at once.
 _BATCH = 2000
+# A spread below this share of the values' size is only rounding.
+_ROUNDING = 1e-12
 
 
-def games_a_point(games: int) -> int:
-    """The paper's 25. Runs of under 500 games get finer points, or smoothing would span most of their curve."""
-    return 25 if games >= 500 else max(games // 40, 1)
+@dataclass(frozen=True)
+class Estimate:
+    """A difference with its standard error and degrees of freedom: numbers, or arrays of one shape."""
+
+    mean: Any
+    error: Any = nan
+    freedom: Any = nan
+
+    @property
+    def p_value(self) -> Any:
+        """Two-sided, and below 0.05 just when the interval excludes zero."""
+        t = np.where(self.mean == 0, 0, np.abs(self.mean) / self.error)
+        return 2 * stats.t.sf(t, self.freedom)
+
+    def interval(self, comparisons: int = 1) -> tuple[Any, Any]:
+        """A 95% interval or, by Bonferroni's bound, one of so many that all hold together 95% of the time."""
+        margin = self.error * stats.t.isf(ALPHA / 2 / comparisons, self.freedom)
+        return self.mean - margin, self.mean + margin
 
 
-def smooth(scores: Floats) -> tuple[NDArray[np.int64], Floats]:
-    """The games played at each point, and each run's mean score over the last 10 points, or as many as there are."""
-    total = scores.shape[1]
-    step = games_a_point(total)
-    games = np.r_[np.arange(step, total, step), total]
-    first = np.maximum(games - step * SMOOTHED_POINTS, 0)
-    sums = np.pad(scores, ((0, 0), (1, 0))).cumsum(axis=1)
-    return games, (sums[:, games] - sums[:, first]) / (games - first)
+def difference(values: Floats, sources: Sources, baseline: Floats, baseline_sources: Sources) -> Estimate:
+    """The mean of `values` less that of `baseline`, allowing for runs that share a source. Runs lie on the last axis.
 
+    Runs that are linked by their sources form a cluster, and a run with none is a cluster by itself. If cluster g has
+    n_g of an arm's N runs, and r_g is the sum of their residuals, then (Bell and McCaffrey's CR2 estimator)
 
-def threshold(baseline: Floats) -> float:
-    """The score at 90% of the baseline's gain, or NaN if it gained nothing."""
-    curve = smooth(baseline)[1].mean(axis=0)
-    return float(curve[0] + THRESHOLD_SHARE * (curve[-1] - curve[0])) if curve[-1] > curve[0] else nan
+        u_g = r_g / (N sqrt(1 − n_g / N))        error² = sum_g (u_g − u_g of the baseline)²
 
+    For clusters of one size that is Welch's error on the clusters' means, or the paired one where both arms have the
+    same clusters. To pair runs by seed, give each its seed as a source. An arm of one cluster gives no error.
+    """
+    mean = _difference(values, baseline)
+    members = _clusters([*sources, *baseline_sources])
+    ours, theirs = members[: len(sources)], members[len(sources) :]
+    counts = np.array([ours.any(axis=0).sum(), theirs.any(axis=0).sum()])
+    if counts.min() < 2:
+        return Estimate(mean)
+    (u, freedom), (v, baseline_freedom) = _influences(values, ours), _influences(baseline, theirs)
+    variance = np.square(u - v).sum(axis=-1)
 
-def games_to_reach(level: float, scores: Floats) -> float:
-    """When the runs' mean smoothed curve first reaches a level, or NaN if it never does."""
-    games, curves = smooth(scores)
-    reached = games[curves.mean(axis=0) >= level]
-    return float(reached[0]) if len(reached) else nan
+    # Few runs of a discrete score can tie, as goals of 0, 0 against 1, 1 do, and that is no sign that runs never vary.
+    # The variance is then that of all the values together, as it would be if the arms did not differ.
+    pooled = np.concatenate([values, baseline], axis=-1)
+    rounding = np.square(_ROUNDING * np.abs(pooled).max(axis=-1))
+    tied = variance <= rounding
+    variance = np.where(tied, pooled.var(axis=-1, ddof=1) * (1 / counts).sum(), variance)
+    error = np.sqrt(np.where(variance > rounding, variance, nan))[()]
+    mean = np.where(np.square(mean) <= rounding, 0, mean)[()]
+    if counts.sum() > members.shape[1]:  # the arms share clusters
+        return Estimate(mean, error, min(freedom, baseline_freedom))
+
+    # Welch's (1947) degrees of freedom. Satterthwaite's, which are more usual, cover over 97% at three skewed runs.
+    share = np.square(u).sum(axis=-1) / np.square(error)
+    welch = 1 / (share**2 / (freedom + 2) + (1 - share) ** 2 / (baseline_freedom + 2)) - 2
+    most = freedom + baseline_freedom
+    return Estimate(mean, error, np.where(tied, most, np.minimum(welch, most))[()])
 
 
 def randomisation_test(areas: Floats, baseline: Floats) -> tuple[float, float]:
@@ -81,47 +114,6 @@ def bootstrap_interval(areas: Floats, baseline: Floats) -> tuple[float, float]:
     return float(low), float(high)
 
 
-@dataclass(frozen=True)
-class Estimate:
-    """A difference with its standard error and degrees of freedom. All are NaN where there is too little to go on."""
-
-    mean: float = nan
-    error: float = nan
-    freedom: float = nan
-
-    @property
-    def p_value(self) -> float:
-        if self.error == 0:
-            return float(self.mean == 0)
-        return float(2 * stats.t.sf(abs(self.mean) / self.error, self.freedom))
-
-    def interval(self, comparisons: int = 1) -> tuple[float, float]:
-        """A 95% interval or, by Bonferroni's bound, one of so many that all hold together 95% of the time."""
-        reach = self.error and float(self.error * stats.t.isf(ALPHA / 2 / comparisons, self.freedom))
-        return self.mean - reach, self.mean + reach
-
-
-def by_source(
-    areas: Floats, sources: Sequence[Hashable], baseline: Floats, baseline_sources: Sequence[Hashable]
-) -> Estimate:
-    """The difference of mean areas, with the runs that share a source counted as one observation: their mean.
-
-    Give each run that has no source a label of its own. Two sets of runs from the very same sources are paired by
-    source. Otherwise this is Welch's t.
-    """
-    ours, theirs = _means(areas, sources), _means(baseline, baseline_sources)
-    if min(len(ours), len(theirs)) < 2:
-        return Estimate()
-    if ours.keys() == theirs.keys():
-        differences = np.array([mean - theirs[source] for source, mean in ours.items()])
-        return Estimate(float(differences.mean()), float(np.sqrt(_variance_of_mean(differences))), len(ours) - 1)
-    first, second = np.array([*ours.values()]), np.array([*theirs.values()])
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # about runs that all score the same
-        freedom = float(stats.ttest_ind(first, second, equal_var=False).df)
-    error = np.sqrt(_variance_of_mean(first) + _variance_of_mean(second))
-    return Estimate(float(_difference(first, second)), float(error), freedom)
-
-
 def holm(p_values: Sequence[float]) -> list[float]:
     """Holm's correction: the k-th smallest of n is multiplied by n − k + 1, and none overtakes a later one."""
     order = sorted((i for i, p in enumerate(p_values) if not isnan(p)), key=p_values.__getitem__)
@@ -131,21 +123,30 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return corrected.tolist()
 
 
-def _means(values: Floats, labels: Sequence[Hashable]) -> dict[Hashable, float]:
-    groups: dict[Hashable, list[float]] = {}
-    for label, value in zip(labels, values, strict=True):
-        groups.setdefault(label, []).append(value)
-    return {label: float(np.mean(group)) for label, group in groups.items()}
+def _clusters(sources: Sources) -> Floats:
+    """A row for each run and a column for each cluster, with 1 where the run is in it."""
+    linked = DisjointSet(range(len(sources)))
+    first_run: dict[Hashable, int] = {}
+    for run, own in enumerate(sources):
+        for source in own:
+            linked.merge(run, first_run.setdefault(source, run))
+    roots = np.array([linked[run] for run in range(len(sources))])
+    return np.equal.outer(roots, np.unique(roots)).astype(float)
+
+
+def _influences(values: Floats, members: Floats) -> tuple[Floats, float]:
+    """Each cluster's u_g, and the degrees of freedom of their sum of squares: one less than the clusters, if equal."""
+    weights = members.mean(axis=0)
+    residuals = values - values.mean(axis=-1, keepdims=True)
+    scale = 1 / np.sqrt(1 - weights)
+    covariance = (np.diag(weights) - np.outer(weights, weights)) * np.outer(scale, scale)
+    return residuals @ members * scale / len(members), float(covariance.trace() ** 2 / np.square(covariance).sum())
 
 
 def _difference(first: Floats, second: Floats, axis: int = -1) -> Floats:
     return first.mean(axis=axis) - second.mean(axis=axis)
 
 
-def _variance_of_mean(values: Floats, axis: int = -1) -> Floats:
-    return values.var(axis=axis, ddof=1) / values.shape[axis]
-
-
 def _t(first: Floats, second: Floats, axis: int = -1) -> Floats:
-    error = np.sqrt(_variance_of_mean(first, axis) + _variance_of_mean(second, axis))
+    error = np.sqrt(sum(one.var(axis=axis, ddof=1) / one.shape[axis] for one in (first, second)))
     return _difference(first, second, axis) / np.maximum(error, 1e-12)

@@ -11,8 +11,8 @@ from markupsafe import Markup
 from numpy.typing import NDArray
 from scipy import stats
 
+from touchline.experiments.report.curves import Floats, smooth
 from touchline.experiments.report.plots import BLUE, GREY, count_games, drawing, to_svg
-from touchline.experiments.report.statistics import Floats, smooth
 from touchline.experiments.study.results import Arm, Results, Scenario
 
 if TYPE_CHECKING:
@@ -116,5 +116,6 @@ def _plot(axes: "Axes", arms: Mapping[str, Arm]) -> None:
         games, mean, error = mean_curve(arm)
         colour = next(colours) if place else GREY
         axes.fill_between(games, mean - error, mean + error, color=colour, alpha=0.14, linewidth=0)
-        axes.plot(games, mean, "--" if arm.control_of else "-", color=colour, linewidth=1.8, label=label)
+        style = "o" if len(games) == 1 else "--" if arm.control_of else "-"
+        axes.plot(games, mean, style, color=colour, linewidth=1.8, label=label)
         count_games(axes, games[-1])

@@ -59,7 +59,7 @@ class _GroupTable(Table):
     title: str | None = None
     games: Games = 3000
     runs: Runs = 25
-    source_runs: Runs = 5
+    source_runs: Runs = MAX_RUNS  # a source for each run
     league: bool = True
     arms: dict[Name, ArmTable] = {}
 

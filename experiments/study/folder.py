@@ -163,4 +163,7 @@ def _change(old: ArmRecord, new: ArmRecord | None) -> str:
         return "has another seed"
     if old.runs[: len(new.runs)] == new.runs:
         return f"has {len(old.runs)} runs, not {len(new.runs)}"
+    shared = len({tuple(run.sources) for run in old.runs})
+    if shared != len({tuple(run.sources) for run in new.runs[: len(old.runs)]}) and old.sources == new.sources:
+        return f"was run with source_runs = {shared}"
     return "has other sources"

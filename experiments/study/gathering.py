@@ -12,13 +12,15 @@ from typing import Any
 import numpy as np
 
 from touchline.core.errors import InputError
-from touchline.experiments.report.statistics import Floats
+from touchline.experiments.report.curves import Floats
 from touchline.experiments.run import CURVE, MANIFEST, WRITE_AGAIN, Run
 from touchline.experiments.run.storage import reading
 from touchline.experiments.study.folder import RECORD
 from touchline.experiments.study.results import Arm, Results, Scenario, Trial
 
 Group = list[tuple[Run, Trial]]
+# The terms that say what a run was given to begin with.
+_HELP = {"transfer", "from", "source_games", "source_history", "advice", "mapping"}
 
 
 def find_runs(paths: Sequence[Path]) -> list[Run]:
@@ -37,19 +39,23 @@ def find_runs(paths: Sequence[Path]) -> list[Run]:
 
 def gather(runs: Sequence[Run]) -> Results:
     """The baseline of a task is its first group of runs with no transfer and no advice, or else its first."""
-    remarks = []
-    tasks: dict[str, dict[str, Group]] = {}
-    seen: dict[tuple[str, int, tuple[str, ...]], Run] = {}
-    for run in runs:
-        settings, terms, scores = run.manifest.settings, json.dumps(_terms(run), sort_keys=True), _scores(run)
-        sources, source_games = tuple(settings.sources_sha256), sum(source.games for source in run.manifest.sources)
-        if not len(scores):
-            remarks.append(f"{run.folder} has no games yet, and is left out.")
-        elif settings.server == "embedded" and (twin := seen.setdefault((terms, settings.seed, sources), run)) != run:
-            remarks.append(f"{run.folder} has the settings and the seed of {twin.folder}, and is left out.")
+    trials = {run: _trial(run) for run in runs}
+    terms = {run: json.dumps(_terms(run), sort_keys=True) for run in runs}
+    left_out: dict[Run, str] = {}
+    kept: dict[tuple[str, int, tuple[str, ...]], list[Run]] = {}
+    for run, trial in sorted(trials.items(), key=lambda item: -len(item[1].scores)):
+        alike = kept.setdefault((terms[run], trial.seed, trial.sources), [])
+        if not len(trial.scores):
+            left_out[run] = "has no games yet"
+        elif twin := next((other for other in alike if _repeats(run, trial, other, trials[other])), None):
+            left_out[run] = f"has the settings and the seed of {twin.folder} and no more games"
         else:
-            trial = Trial(str(run.folder), settings.seed, scores, nan, run.notes(), sources, source_games, None, nan)
-            tasks.setdefault(settings.task, {}).setdefault(terms, []).append((run, trial))
+            alike.append(run)
+    remarks = [f"{run.folder} {reason}, and is left out." for run, reason in left_out.items()]
+    tasks: dict[str, dict[str, Group]] = {}
+    for run, trial in trials.items():
+        if run not in left_out:
+            tasks.setdefault(run.manifest.settings.task, {}).setdefault(terms[run], []).append((run, trial))
     if not tasks:
         raise InputError("None of these runs has any games yet. Repeat their train commands.")
 
@@ -62,8 +68,39 @@ def gather(runs: Sequence[Run]) -> Results:
                 f"Runs of {task} are compared over {len(trial.scores):,} games, as {shortest.folder} has no more."
             )
         arms = _arms(list(groups.values()), len(trial.scores))
+        if "baseline" not in arms:
+            remarks.append(f"Every run of {task} had advice or transfer, so {next(iter(arms))} is the reference.")
+        if any(not source.lineage for run, _ in members for source in run.manifest.sources):
+            remarks.append(f"Some runs of {task} did not record their sources' own sources, which are not counted.")
         scenarios.append(Scenario(name, task, task, shortest.manifest.score_name, True, arms))
     return Results(", ".join(tasks), scenarios, remarks)
+
+
+def _trial(run: Run) -> Trial:
+    settings, sources, test = run.manifest.settings, run.manifest.sources, run.final_test()
+    ancestors = {digest: cost.games for source in sources for digest, cost in source.lineage.items()}
+    return Trial(
+        str(run.folder),
+        settings.seed,
+        _scores(run),
+        nan,
+        run.notes(),
+        sources=tuple(settings.sources_sha256),
+        source_games=sum(ancestors.values()) + sum(source.games for source in sources if not source.lineage),
+        source_seconds=nan,
+        ancestors=tuple(ancestors),
+        test_score=test.score_mean if test else nan,
+    )
+
+
+def _repeats(run: Run, trial: Trial, longer: Run, longer_trial: Trial) -> bool:
+    """Whether two runs of one seed and the same settings are one. On a live server they need not be."""
+    first, other = run.batch_path(0), longer.batch_path(0)
+    return (
+        run.manifest.settings.server == "embedded"
+        or np.array_equal(trial.scores, longer_trial.scores[: len(trial.scores)])
+        or (first.exists() and other.exists() and first.read_bytes() == other.read_bytes())  # copied, then continued
+    )
 
 
 def _manifests(folder: Path) -> list[Path]:
@@ -92,12 +129,13 @@ def _scores(run: Run) -> Floats:
 
 
 def _terms(run: Run) -> dict[str, Any]:
-    """What the runs of an arm have in common. Their sources may be different runs of one task."""
+    """What the runs of an arm have in common. Their sources may differ only in seeds."""
     settings = run.manifest.settings
     terms = {
         "transfer": settings.transfer,
         "from": [source.task for source in run.manifest.sources] or None,
         "source_games": [source.games for source in run.manifest.sources] or None,
+        "source_history": [source.history for source in run.manifest.sources] or None,
         "advice": settings.advice_sha256 and settings.advice_sha256[:6],
         "mapping": settings.mapping_sha256 and settings.mapping_sha256[:6],
         "learner": settings.learner_name,
@@ -109,27 +147,36 @@ def _terms(run: Run) -> dict[str, Any]:
 
 
 def _arms(groups: list[Group], games: int) -> dict[str, Arm]:
-    groups = sorted(groups, key=lambda group: bool({"transfer", "advice"} & _terms(group[0][0]).keys()))
+    groups = sorted(groups, key=lambda group: bool(_HELP & _terms(group[0][0]).keys()))
     terms = [_terms(group[0][0]) for group in groups]
     flat = [{**one, **one["settings"], **one["options"], "settings": None, "options": None} for one in terms]
-    names = _names(["baseline", *(_label(one, flat) for one in flat[1:])])
+    plain = {key: value for key, value in flat[0].items() if key not in _HELP}
+    names = _names([_label(one, plain, flat) if i or one != plain else "baseline" for i, one in enumerate(flat)])
     arms: dict[str, Arm] = {}
     for name, group, own in zip(names, groups, terms, strict=True):
-        trials = [replace(trial, scores=trial.scores[:games]) for _, trial in group]
-        sources = [f"{source.task}, {source.games:,} games" for source in group[0][0].manifest.sources]
+        # The test of a run that is cut short is of a later policy than its curve shows.
+        trials = [
+            trial if len(trial.scores) == games else replace(trial, scores=trial.scores[:games], test_score=nan)
+            for _, trial in group
+        ]
+        sources = [f"{one.task}, {one.total_games:,} games in all" for one in group[0][0].manifest.sources]
         arms[name] = Arm(name, names[0] if arms else None, None, own, sources, len(trials), trials)
     return arms
 
 
-def _label(terms: dict[str, Any], everyone: list[dict[str, Any]]) -> str:
-    """The first few ways in which an arm differs from the baseline, the first of `everyone`."""
+def _label(terms: dict[str, Any], plain: dict[str, Any], everyone: list[dict[str, Any]]) -> str:
+    """The first few ways in which an arm differs from the first one, were that to have no transfer and no advice."""
     words = []
     peers = [other for other in everyone if other["learner"] == terms["learner"]]
     for key, value in terms.items():
-        if value != everyone[0].get(key):
+        if value != plain.get(key):
             varies = len({str(other[key]) for other in peers if key in other}) > 1
             if key in ("transfer", "learner", "server"):
                 words.append(value)
+            elif key == "source_history":  # named only where nothing else tells the sources apart
+                alike = [one for one in peers if all(one.get(name) == terms[name] for name in ("from", "source_games"))]
+                if any(one[key] != value for one in alike):
+                    words.append(f"history-{'-'.join(history[:6] for history in value)}")
             elif varies:
                 words.append(f"{key}-{value}")
             elif key == "advice":

@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from math import nan
 from typing import Any
 
 import numpy as np
 
-from touchline.experiments.report.statistics import Floats
+from touchline.experiments.report.curves import Floats
 from touchline.experiments.study.folder import RunRecord, StudyFolder
 from touchline.learning.transfer.method import Note
 
@@ -24,9 +25,11 @@ class Trial:
     seconds: float
     notes: Sequence[Note] = ()
     sources: tuple[str, ...] = ()  # equal in runs that share their sources
-    source_games: int = 0
+    source_games: int = 0  # with those of their own sources
     source_area: float | None = None  # known where a study's run has one source
     source_seconds: float = 0.0
+    ancestors: tuple[str, ...] = ()  # the sources of its sources, at any depth
+    test_score: float = nan  # of its final policy, where that was tested
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +49,15 @@ class Arm:
     @property
     def areas(self) -> Floats:
         return self.scores.sum(axis=1)
+
+    @property
+    def lineages(self) -> list[tuple[str, ...]]:
+        """For each run, all the runs that it transferred from, directly or not."""
+        return [trial.sources + trial.ancestors for trial in self.trials]
+
+    @property
+    def test_score(self) -> float:
+        return float(np.mean([trial.test_score for trial in self.trials]))
 
 
 @dataclass(frozen=True, eq=False)

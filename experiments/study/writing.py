@@ -7,13 +7,14 @@ from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import astuple, fields
 from math import isnan
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 from markupsafe import Markup
 
-from touchline.experiments.report import statistics
+from touchline.experiments.report.curves import smooth
 from touchline.experiments.run import REPORT
 from touchline.experiments.run.folder import refusing
 from touchline.experiments.run.storage import write_text
@@ -55,6 +56,10 @@ def show(value: float, form: str = "") -> str:
     return text.replace("-", "−") if text.strip("+-0.%") else text.lstrip("+-")
 
 
+def show_interval(low: float, high: float, form: str = "") -> str:
+    return "–" if isnan(low) else f"{show(low, form)} to {show(high, form)}"
+
+
 def show_p(value: float) -> str:
     return "<0.001" if value < 0.001 else show(value, ".3f")
 
@@ -92,13 +97,14 @@ def _write_tables(findings: Findings, out: Path) -> None:
         ["scenario", "method", "games", "mean", "se"],
         ((scenario, arm.name, *point) for scenario, arm in arms for point in zip(*mean_curve(arm), strict=True)),
     )
+    own = ["source_area", "seconds", "source_seconds", "test_score"]
     _write_csv(
         out / files.RUNS,
-        ["scenario", "method", "seed", "area", "final_level", "source_area", "seconds", "source_seconds"],
+        ["scenario", "method", "seed", "area", "final_level", *own],
         (
-            (scenario, arm.name, trial.seed, area, curve[-1], trial.source_area, trial.seconds, trial.source_seconds)
+            (scenario, arm.name, trial.seed, area, curve[-1], *attrgetter(*own)(trial))
             for scenario, arm in arms
-            for trial, area, curve in zip(arm.trials, arm.areas, statistics.smooth(arm.scores)[1], strict=True)
+            for trial, area, curve in zip(arm.trials, arm.areas, smooth(arm.scores)[1], strict=True)
         ),
     )
     notes = [
@@ -122,6 +128,7 @@ def _write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]
 def _page(findings: Findings, curves: dict[str, Markup | None], quality: Markup | None) -> str:
     environment = viewer.environment("touchline.experiments.study")
     environment.filters |= {"show": show, "p": show_p, "seconds_a_run": seconds_a_run, "notes": _notes}
+    environment.tests["nan"] = isnan
     scenarios = findings.results.scenarios
     arms = [arm for scenario in scenarios for arm in scenario.arms.values()]
     return environment.get_template("study.html").render(
@@ -135,6 +142,7 @@ def _page(findings: Findings, curves: dict[str, Markup | None], quality: Markup 
         planned=sum(arm.planned for arm in arms),
         curves=curves,
         quality=quality,
+        span=show_interval,
         notes_shown=_NOTES_SHOWN,
         style=viewer.style(),
         page_style=viewer.environment("touchline.experiments.report").get_template("page.css"),

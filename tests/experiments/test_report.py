@@ -1,15 +1,21 @@
+import json
 import re
+import shutil
 from html.parser import HTMLParser
 
 import numpy as np
 import pytest
 
-from touchline.experiments.report import smooth
+from touchline.experiments import report
+from touchline.experiments.run import FINAL_TEST, Run
+from touchline.experiments.study.figures import mean_curve
+from touchline.experiments.study.results import Arm, Trial
 from touchline.experiments.training import train
 from touchline.learning.advice import parse_advice
 from touchline.learning.kbkr.learner import KbkrLearner, Settings
 from touchline.learning.parts import Parts
 from touchline.learning.transfer.method import Method
+from touchline.scripts.report import report as report_command
 from touchline.soccer.tasks import load_task
 
 SETUP = load_task("breakaway-2v1")
@@ -46,12 +52,21 @@ def page(run):
     return Page(run.folder / "report.html")
 
 
-def test_a_point_of_the_curve_is_the_mean_of_the_latest_third_within_limits():
-    scores = np.random.default_rng(0).exponential(size=1000)
-    recent = {10: scores[:10], 60: scores[35:60], 300: scores[200:300], 1000: scores[750:]}
-    mean, error = smooth(scores, np.array(list(recent)))
-    assert mean == pytest.approx([part.mean() for part in recent.values()])
-    assert error == pytest.approx([part.std(ddof=1) / len(part) ** 0.5 for part in recent.values()])
+@pytest.mark.parametrize("games", [10, 250, 1000])
+def test_a_runs_page_draws_the_curve_that_a_comparison_does(games, monkeypatch):
+    scores = np.random.default_rng(0).exponential(size=games)
+    monkeypatch.setattr(report, "to_svg", lambda figure: figure.axes[0].lines[0].get_xydata().T)
+    arm = Arm("", None, None, {}, [], 1, [Trial("", 0, scores, 0)])
+    assert report._draw_curve(scores, {}, "") == pytest.approx(np.array(mean_curve(arm)[:2]))
+
+
+def test_the_page_and_the_command_lead_with_the_test_of_the_final_policy(run, tmp_path, capsys):
+    copy = Run(shutil.copytree(run.folder, tmp_path / "copy"))
+    test = {"trained_games": 20, "games": 400, "score_mean": 0.79, "score_se": 0.02}
+    (copy.folder / FINAL_TEST).write_text(json.dumps(test))
+    report_command([copy.folder])
+    assert capsys.readouterr().out.startswith("The final policy scores 0.79 ± 0.02")
+    assert re.search(r"with advice\s+0.79 ± 0.02.* the final policy", Page(copy.folder / "report.html").text)
 
 
 def test_the_page_needs_no_other_file(page):

@@ -36,16 +36,47 @@ def test_the_measures_of_a_method_that_starts_at_the_top():
         525,
         750,
     )
-    assert row.source_ci_low < row.ci_low < 1020 < row.ci_high < row.source_ci_high
+    assert row.ci_low < row.paper_ci_low < 1020 < row.paper_ci_high < row.ci_high
 
 
 def test_one_lucky_source_convinces_the_papers_test_but_earns_no_verdict():
     lucky = np.tile([0.5, 0, 0, 0, 0], 20) + np.repeat(NOISE, 10)
     baseline = arm("baseline", 510, np.repeat(NOISE, 10), sourced=False)
     (row,) = compare(Results("", [scenario("a", baseline, arm("lucky", 510, lucky))])).comparisons
-    assert row.p_value < 0.001
-    assert row.source_p_value > 0.3
+    assert row.paper_p_value < 0.001
+    assert row.p_value == row.source_p_value > 0.3
+    assert row.ci_low == row.source_ci_low < 0
     assert row.verdict == 0
+
+
+def goals(name, *totals, sources=()):
+    """Runs of 100 games, with so many goals each."""
+    trials = [Trial(f"{name}{i}", i, 1.0 * (np.arange(100) < total), 1, (), sources) for i, total in enumerate(totals)]
+    return Arm(name, None if name == "baseline" else "baseline", None, {}, [], len(trials), trials)
+
+
+def test_two_goals_against_none_earn_no_mark():
+    findings = compare(Results("", [scenario("a", goals("baseline", 0, 0), goals("m", 1, 1))]))
+    assert findings.comparisons[0].p_holm > 0.1
+    assert findings.league[0].better == 0
+
+
+@pytest.mark.parametrize(
+    ("baseline", "cell"), [((0, 1, 0), "+40.7"), ((1, 1, 1), "+40.0"), ((1,), "+40.0"), ((19, 20, 21), "+105%")]
+)
+def test_a_gain_is_a_percentage_only_of_a_baseline_that_is_clear_of_zero(tmp_path, baseline, cell):
+    results = Results("", [scenario("a", goals("baseline", *baseline), goals("m", 40, 41, 42))])
+    (row,) = report_results(results, tmp_path).comparisons
+    league = (tmp_path / "report.html").read_text(encoding="utf-8").split('<table class="league">')[1]
+    assert f"<b>{cell}</b>" in league.split("</table>")[0]
+    assert np.isfinite(row.transfer_ratio) == ("%" in cell)
+
+
+def test_runs_from_a_single_source_get_no_interval_and_the_reader_is_told():
+    findings = compare(Results("", [scenario("a", goals("baseline", 1, 2, 3), goals("m", 7, 8, 9, sources=("s",)))]))
+    assert np.isnan(findings.comparisons[0].ci_low)
+    assert findings.comparisons[0].paper_ci_low > 0
+    assert "a/m against baseline: all of an arm's runs go back to one source run" in findings.results.remarks[0]
 
 
 def test_the_league_ranks_methods_and_leaves_out_controls_and_home_experiments():
@@ -61,7 +92,7 @@ def test_the_league_ranks_methods_and_leaves_out_controls_and_home_experiments()
     assert [(row.method, row.baseline, round(row.area_diff)) for row in findings.controls] == [
         ("fast", "sham", 820)
     ] * 2
-    assert all(row.corrected_low < row.source_ci_low for row in findings.comparisons)
+    assert all(row.corrected_low < row.ci_low for row in findings.comparisons)
 
 
 def test_source_quality_is_scaled_within_each_scenario():

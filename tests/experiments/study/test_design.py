@@ -67,6 +67,12 @@ def test_any_beginning_of_the_jobs_is_balanced_and_has_its_sources():
             assert max(counts.values()) - min(counts.values()) <= 1
 
 
+def test_each_run_has_a_source_of_its_own_unless_the_study_says_otherwise(design):
+    for line, count in [("", 25), ("source_runs = 3\n", 3)]:
+        runs = design(line + SMALL, runs=25).record.arms()["one/skill"].runs
+        assert len({run.sources[0] for run in runs}) == count
+
+
 def test_seeds_differ_between_sources_targets_and_studies(design):
     seeds = [job.plan.seed for seed in (0, 1) for job in design(SMALL, seed=seed).jobs if not job.sources]
     assert len(set(seeds)) == len(seeds) == 16

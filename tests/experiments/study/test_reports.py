@@ -36,12 +36,13 @@ def forge(trained, tmp_path, monkeypatch):
     """Make a run under runs/ with these scores, and with the settings of a real one but for some."""
     monkeypatch.chdir(tmp_path)
 
-    def make(name, scores, like="<b>plain", **settings):
+    def make(name, scores, like="<b>plain", source=(), **settings):
         folder = tmp_path / "runs" / name
         folder.mkdir(parents=True)
         manifest = json.loads((trained / like / "run.json").read_text())
         manifest["settings"]["learner"] |= settings.pop("learner", {})
         manifest["settings"] |= settings
+        manifest["sources"] = [one | dict(source) for one in manifest["sources"]]
         (folder / "run.json").write_text(json.dumps(manifest))
         (folder / "curve.csv").write_text("game,score\n" + "".join(f"{i},{s}\n" for i, s in enumerate(scores, 1)))
         return folder
@@ -89,6 +90,82 @@ def test_runs_are_grouped_by_all_but_their_seeds_and_source_runs(forge, tmp_path
     assert found == [("epsilon-0.5", "4", "0", "10"), ("hazard-Hazard", "4", "2", "20")]
     messages = capsys.readouterr().err
     assert all(words in messages for words in ("twin has the settings and the seed", "no games", "over 10 games"))
+
+
+def reported(tmp_path, *columns, name="results.csv"):
+    report([tmp_path / "runs"], tmp_path / "report")
+    return [tuple(row[column] for column in columns) for row in table(tmp_path / "report" / name)]
+
+
+@pytest.mark.parametrize("server", ["udp", "native"])
+def test_a_copy_of_a_live_run_counts_once_and_another_run_of_its_seed_counts(forge, tmp_path, server):
+    for name, scores in {"a": [1, 2, 3], "copy": [1, 2, 3], "earlier-copy": [1, 2], "other": [2, 2, 3]}.items():
+        forge(name, scores, server=server)
+    assert reported(tmp_path, "area", name="runs.csv") == [("6",), ("7",)]
+
+
+def test_a_live_run_that_was_copied_and_continued_apart_counts_once(trained, tmp_path):
+    for name, last in [("a", 5), ("b", 6)]:
+        folder = shutil.copytree(trained / "<b>plain", tmp_path / "runs" / name)
+        (folder / "run.json").write_text((folder / "run.json").read_text().replace('"embedded"', '"native"'))
+        with np.load(folder / "games/000001.npz") as batch:
+            np.savez(folder / "games/000002.npz", **{**batch, "score": np.full(4, float(last))})
+        (folder / "curve.csv").unlink()
+    assert len(reported(tmp_path, "area", name="runs.csv")) == 1
+
+
+def test_of_a_trial_and_a_full_run_of_one_seed_the_full_run_is_kept(forge, tmp_path):
+    forge("a-trial", [1] * 100)
+    forge("b-full", [1] * 500)
+    forge("other", [2] * 500, learner={"epsilon": 0.5})
+    assert reported(tmp_path, "games", "area_diff") == [("500", "500")]
+
+
+def test_a_run_with_advice_is_never_called_the_baseline(forge, tmp_path):
+    forge("a", [1] * 10, advice_sha256="abc")
+    forge("b", [2] * 10, like="helped")
+    assert reported(tmp_path, "method", "baseline") == [("hazard-Hazard", "advice")]
+
+
+def test_sources_with_other_histories_make_other_arms_and_cost_all_their_games(forge, tmp_path):
+    forge("plain", [0] * 300 + [1] * 300)
+    lineages = {"direct": {"a": {"games": 4}}, "staged": {"b": {"games": 4}, "c": {"games": 1000}}}
+    for seed, (history, lineage) in enumerate(lineages.items()):
+        forge(history, [1] * 600, "helped", {"history": history, "lineage": lineage}, seed=seed)
+    assert reported(tmp_path, "method", "games_to_threshold_with_source") == [
+        ("hazard-Hazard+history-direct", "29"),
+        ("hazard-Hazard+history-staged", "1029"),
+    ]
+
+
+def test_runs_whose_sources_share_a_source_are_not_independent(forge, tmp_path):
+    for seed in range(3):
+        forge(f"plain{seed}", [seed] * 10, seed=seed)
+        source = {"history": "staged", "lineage": {f"own{seed}": {"games": 4}, "root": {"games": 4}}}
+        forge(f"helped{seed}", [9 + seed] * 10, "helped", source, seed=seed, sources_sha256=[f"own{seed}"])
+    assert reported(tmp_path, "sources", "p_value") == [("3", "")]
+
+
+def test_the_terminal_the_page_and_the_table_give_one_interval_and_one_p(forge, tmp_path, capsys):
+    for seed, score in enumerate([1, 2, 3]):
+        forge(f"a{seed}", [score] * 10, seed=seed)
+        forge(f"b{seed}", [score + 2] * 10, seed=seed, learner={"epsilon": 0.5})
+    # 20 ± 2.776 × 8.165, on four degrees of freedom. The bootstrap excludes zero.
+    (row,) = reported(tmp_path, "ci_low", "ci_high", "p_value", "paper_ci_low")
+    assert [float(cell) for cell in row] == pytest.approx([-2.67, 42.67, 0.0705, 6.67], abs=0.005)
+    page = re.sub("<.*?>", " ", (tmp_path / "report/report.html").read_text(encoding="utf-8"))
+    for text in (capsys.readouterr().out, page):
+        assert re.search(r"\+20.0\s+−2.67 to 42.7\s+0.070\s", text)
+        assert "6.67 to" not in text
+
+
+def test_a_comparison_of_runs_gives_the_tests_of_their_final_policies(trained, tmp_path, capsys):
+    for name, score in [("<b>plain", 7), ("helped", 9)]:
+        test = {"trained_games": 4, "games": 100, "score_mean": score, "score_se": 1}
+        (shutil.copytree(trained / name, tmp_path / "runs" / name) / "test.json").write_text(json.dumps(test))
+    assert reported(tmp_path, "test_score", "baseline_test_score") == [("9", "7")]
+    assert "9.00 against 7.00" in capsys.readouterr().out
+    assert "<b>9.00</b>" in (tmp_path / "report/report.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(("encoding", "folder"), [("ascii", r"\xe9\u03bb"), ("cp1252", r"é\u03bb")])

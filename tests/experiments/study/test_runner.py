@@ -76,6 +76,7 @@ def test_an_added_arm_is_all_that_runs_and_changes_only_the_others_corrections(r
         ([EDIT_ARM], {}, "small/reuse has demonstration 4, not 8"),
         ([("hazard = {", "# {")], {}, "small/hazard is in it, and is no longer asked for"),
         ([("keepaway-2v1", "keepaway-2v2")], {}, "small/reuse has other sources, and 1 more"),
+        ([("source_runs = 2", "")], {}, "small/reuse was run with source_runs = 2"),
         ([], {"games": 12}, "small/baseline has games 8, not 12"),
         ([], {"runs": 3}, "has 4 runs, not 3"),
         ([], {"seed": 5}, "has another seed"),

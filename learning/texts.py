@@ -1,8 +1,8 @@
-"""Reading a file that the user wrote, or an example that comes with the package."""
+"""Reading what the user wrote: a file or an example that comes with the package, and the names in it."""
 
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -34,3 +34,14 @@ def parse_toml(text: str, name: str, example: str) -> dict[str, Any]:
         raise InputError(
             f"{name} is not valid TOML: {error}{line}. Give each name once, and use straight quotes, as in {example}."
         ) from None
+
+
+def spelling(word: str, *names: Collection[str]) -> str:
+    """The name that a word spells in any letter case, or the word as it is if none does. An exact spelling wins."""
+    if any(word in some for some in names):
+        return word
+    fits = sorted({name for some in names for name in some if name.casefold() == word.casefold()})
+    if len(fits) > 1:
+        either = " or ".join(map(repr, fits))
+        raise InputError(f"'{word}' could be {either}, which differ only in letter case. Write one of them exactly.")
+    return fits[0] if fits else word

@@ -20,6 +20,7 @@ from touchline.learning.learners import choose_settings
 from touchline.learning.transfer import method_classes
 from touchline.learning.transfer.mapping import WAYS
 from touchline.learning.transfer.method import Source
+from touchline.learning.transfer.parameters import defaults
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +64,7 @@ def default_options(plan: Plan) -> dict[str, Any]:
     """All the options of a plan's transfer methods and of its way to map."""
     takers: list[Any] = [*method_classes(plan.transfer).values()] if plan.transfer else []
     takers += [WAYS[plan.mapping]] if plan.mapping in WAYS else []
-    return {name: value for taker in takers for name, value in taker.options.items()}
+    return {name: value for taker in takers for name, value in defaults(taker.options).items()}
 
 
 def perform(job: Job, sources: Sequence[Arrays]) -> dict[str, Any]:

@@ -5,8 +5,8 @@ Variables that hold numbers are gone by the end, each replaced by its value. Tho
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 
 from touchline.learning.advice.parser import MAX_NUMBER
 from touchline.learning.advice.syntax import (
@@ -21,13 +21,10 @@ from touchline.learning.advice.syntax import (
     Place,
     Product,
     Sum,
-    Term,
+    Written,
     nearest,
 )
 from touchline.learning.advice.vocabulary import Vocabulary, unique
-
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping
 
 MAX_TERMS = 1000
 
@@ -36,7 +33,7 @@ MAX_TERMS = 1000
 class Atom:
     """Something that becomes one feature once its variables are bound: a term, or the conditions in a bracket."""
 
-    content: Term | tuple[Inequality, ...]
+    content: Written | tuple[Inequality, ...]
     variables: tuple[str, ...]
 
 
@@ -88,7 +85,7 @@ class Reader:
     def forms(self, name: str) -> list[str]:
         """The ways in which a feature may be written, to suggest to someone who wrote it wrongly."""
         if clause := self._clauses.get(name):
-            return [str(replace(clause.head, arguments=self._parameters(clause)))]
+            return [str(clause.head.with_objects(self._parameters(clause)))]
         features = self._vocabulary.task.features
         return [form for feature in features for form in (feature.name, feature.predicate) if form]
 
@@ -100,28 +97,33 @@ class Reader:
 
     def definition(self, clause: Clause) -> Definition:
         head = clause.head
-        if head.name in self._vocabulary.predicates:
-            raise AdviceError(head.at, f"the task already has a feature '{head.name}'. Give this one another name.")
-        parameters = self._parameters(clause)
+        if head.predicate in self._vocabulary.predicates:
+            raise AdviceError(
+                head.at, f"the task already has a feature '{head.predicate}'. Give this one another name."
+            )
+        parameters = self._vocabulary.check_arguments(head.with_objects(self._parameters(clause))).objects
         for i, parameter in enumerate(parameters):
-            self._vocabulary.check_arguments(replace(head, arguments=(parameter,)))
-            if self._vocabulary.domain(parameter.name) is None or parameter.name in (p.name for p in parameters[:i]):
-                problem = f"'{head.name}' is not an action, so this defines a feature, whose arguments must be distinct"
-                raise AdviceError(parameter.at, f"{problem} variables.{self._action_hint(head.name)}")
-        names = tuple(parameter.name for parameter in parameters)
+            if self._vocabulary.domain(parameter) is None or parameter in parameters[:i]:
+                problem = (
+                    f"'{head.predicate}' is not an action, so this defines a feature, whose arguments must be distinct"
+                )
+                raise AdviceError(parameter.at, f"{problem} variables.{self._action_hint(head.predicate)}")
+        names = tuple(parameter.predicate for parameter in parameters)
         if not self._has_value(clause):
             return Definition(names, self.conditions(clause.body))
 
         self._values, self._unused = {}, {}
         if self._body(clause.body):
             problem = (
-                f"'{head.name}' has a value, so it cannot also have conditions. Put them in the rule that uses it."
+                f"'{head.predicate}' has a value, so it cannot also have conditions. Put them in the rule that uses it."
             )
             raise AdviceError(head.at, problem)
-        value = self._expression(head.arguments[-1])
+        value = self._expression(head.objects[-1])
         self._check_all_used()
         if free := [variable for variable in value.variables if variable not in names]:
-            raise AdviceError(head.at, f"the value of '{head.name}' depends on {free[0]}. Add that to its arguments.")
+            raise AdviceError(
+                head.at, f"the value of '{head.predicate}' depends on {free[0]}. Add that to its arguments."
+            )
         return Definition(names, value)
 
     def _action_hint(self, name: str) -> str:
@@ -130,21 +132,21 @@ class Reader:
 
     def _has_value(self, clause: Clause) -> bool:
         """Whether the head's last argument is a number that the body computes."""
-        if not clause.head.arguments:
+        if not clause.head.objects:
             return False
-        last = clause.head.arguments[-1].name
-        if self._vocabulary.domain(last) is not None:
+        last = clause.head.objects[-1]
+        if self._vocabulary.domain(self._vocabulary.spelled(last)) is not None:
             return False
         for literal in clause.body:
             match literal:
-                case Assignment(variable) if variable.name == last:
+                case Assignment(variable) if variable.lower() == last.lower():
                     return True
-                case Comparison((Term(_, _, (*_, output)),), ()) if output.name == last and last[0].isupper():
+                case Comparison((Written(objects=(*_, out)),), ()) if out.lower() == last.lower() and out[0].isupper():
                     return True
         return False
 
-    def _parameters(self, clause: Clause) -> tuple[Term, ...]:
-        return clause.head.arguments[:-1] if self._has_value(clause) else clause.head.arguments
+    def _parameters(self, clause: Clause) -> tuple[Written, ...]:
+        return clause.head.objects[:-1] if self._has_value(clause) else clause.head.objects
 
     def _check_all_used(self) -> None:
         for name, at in self._unused.items():
@@ -161,13 +163,13 @@ class Reader:
                 inequalities += self._call(literal.sides[0])
         return tuple(inequalities)
 
-    def _assign(self, variable: Term, value: Linear) -> None:
-        if variable.arguments or not variable.name[0].isupper():
+    def _assign(self, variable: Written, value: Linear) -> None:
+        if variable.objects or not variable.predicate[0].isupper():
             raise AdviceError(variable.at, f"'{variable}' cannot take a value. Use a capitalised name, such as Value.")
-        if variable.name in self._values:
+        if variable.predicate in self._values:
             raise AdviceError(variable.at, f"{variable} already has a value. Use another name.")
-        self._values[variable.name] = value
-        self._unused[variable.name] = variable.at
+        self._values[variable.predicate] = value
+        self._unused[variable.predicate] = variable.at
 
     def _comparison(self, comparison: Comparison) -> Iterable[Inequality]:
         sides = [self._expression(side) for side in comparison.sides]
@@ -178,10 +180,11 @@ class Reader:
 
     def _call(self, written: Expression) -> list[Inequality]:
         """A literal that compares nothing: a Boolean feature, or a defined one that hands its value to a variable."""
-        clause = self._clauses.get(written.name) if isinstance(written, Term) else None
+        written = self._spelled(written) if isinstance(written, Written) else written
+        clause = self._clauses.get(written.predicate) if isinstance(written, Written) else None
         has_value = clause is not None and self._has_value(clause)
-        if isinstance(written, Term) and clause and has_value and len(written.arguments) == len(clause.head.arguments):
-            self._assign(written.arguments[-1], self._expression(replace(written, arguments=written.arguments[:-1])))
+        if isinstance(written, Written) and clause and has_value and len(written.objects) == len(clause.head.objects):
+            self._assign(written.objects[-1], self._expression(written.with_objects(written.objects[:-1])))
             return []
         value = self._expression(written)
         if isinstance(written, Bracket) or (clause and not has_value):
@@ -200,11 +203,12 @@ class Reader:
             case Bracket(_, body):
                 inequalities = self._body(body)
                 return Linear({Atom(inequalities, unique(*(each.left.variables for each in inequalities))): 1.0})
-            case Term(_, name, ()) if name in self._values:
-                self._unused.pop(name, None)
-                return self._values[name]
-            case _:
-                return Linear({self._feature(expression): 1.0})
+        term = self._spelled(expression)
+        self._unused.pop(term, None)
+        return self._values[term] if term in self._values else Linear({self._feature(term): 1.0})
+
+    def _spelled(self, term: Written) -> Written:
+        return term.spelled_as(self._vocabulary.predicates, self._clauses, () if term.objects else self._values)
 
     def _product(self, product: Product) -> Linear:
         result = Linear(constant=1.0)
@@ -219,21 +223,23 @@ class Reader:
             result = _combine(written.at, [(factor.constant if power > 0 else 1 / factor.constant, result)])
         return result
 
-    def _feature(self, term: Term) -> Atom:
-        if clause := self._clauses.get(term.name):
-            if len(term.arguments) != len(self._parameters(clause)):
-                problem = f"'{term}' has the wrong number of arguments. As a number it is {self.forms(term.name)[0]}."
+    def _feature(self, term: Written) -> Atom:
+        if clause := self._clauses.get(term.predicate):
+            if len(term.objects) != len(self._parameters(clause)):
+                problem = (
+                    f"'{term}' has the wrong number of arguments. As a number it is {self.forms(term.predicate)[0]}."
+                )
                 raise AdviceError(term.at, problem)
-        elif term.name not in self._vocabulary.predicates:
+        elif term.predicate not in self._vocabulary.predicates:
             known = sorted({*self._vocabulary.predicates, *self._clauses})
-            guess = nearest(term.name, [*known, *self._values])
-            if term.name[0].isupper() and not term.arguments:
+            guess = nearest(term.predicate, [*known, *self._values])
+            if term.predicate[0].isupper() and not term.objects:
                 problem, way_out = f"{term} has no value here.", f"Give it one first, with '{term} is …'."
             else:
-                problem = f"{self._vocabulary.task.name} has no feature '{term.name}'."
+                problem = f"{self._vocabulary.task.name} has no feature '{term.predicate}'."
                 way_out = f"It has {', '.join(known)}."
             raise AdviceError(term.at, f"{problem} " + (f"Did you mean '{guess}'?" if guess else way_out))
-        self._named.add(term.name)
+        self._named.add(term.predicate)
         term = self._vocabulary.check_arguments(term)
         return self.atoms.setdefault(str(term), Atom(term, self._vocabulary.variables(term)))
 

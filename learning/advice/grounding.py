@@ -7,10 +7,11 @@ together, each binding becomes a Boolean feature, and the condition is that thei
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
+from touchline.core.task import Term
 from touchline.learning.advice.formulas import Atom, Definition, Inequality, Linear
 from touchline.learning.advice.parser import MAX_NESTING
 from touchline.learning.advice.printing import format_conditions
-from touchline.learning.advice.syntax import AdviceError, Place, Term, call_text
+from touchline.learning.advice.syntax import AdviceError, Place, Written
 from touchline.learning.advice.vocabulary import Binding, Vocabulary, unique
 from touchline.learning.rules import AddedFeature, BooleanFeature, Condition, LinearFeature, Terms
 
@@ -72,14 +73,14 @@ class Grounder:
             self._values[key] = self._evaluate(atom.content, binding)
         return self._values[key]
 
-    def _evaluate(self, content: Term | tuple[Inequality, ...], binding: Binding) -> _Value:
-        if not isinstance(content, Term):
+    def _evaluate(self, content: Written | tuple[Inequality, ...], binding: Binding) -> _Value:
+        if not isinstance(content, Written):
             with self.within(self._places[-1]):
                 conditions = self._conjunction(content, binding)
             return None if conditions is None else self._boolean(conditions)
-        if content.name in self._definitions:
+        if content.predicate in self._definitions:
             with self.within(content.at):
-                return self._defined(content.name, [self._vocabulary.ground(a, binding) for a in content.arguments])
+                return self._defined(content.predicate, [self._vocabulary.ground(a, binding) for a in content.objects])
         name = self._vocabulary.ground(content, binding)
         return name if name in self._vocabulary.features else None
 
@@ -88,7 +89,7 @@ class Grounder:
         binding = dict(zip(definition.parameters, objects, strict=True))
         if not self._vocabulary.allows(binding):
             return None
-        name = call_text(functor, objects)
+        name = str(Term(functor, *objects))
         if not isinstance(definition.meaning, Linear):
             conditions = self.conditions(definition.meaning, binding)
             return 0.0 if conditions is None else self._boolean(conditions, name)

@@ -28,7 +28,7 @@ from touchline.learning.advice.syntax import (
     Product,
     Statement,
     Sum,
-    Term,
+    Written,
     nearest,
 )
 
@@ -173,10 +173,10 @@ class _TreeBuilder(Transformer[Token, list[Statement]]):
     def standing_rule(self, keyword: Token, conclusion: _Conclusion) -> IfThen:
         return IfThen(self._at(keyword), (), *conclusion)
 
-    def clause(self, head: Term, over: Actions | None, body: Body) -> Clause:
+    def clause(self, head: Written, over: Actions | None, body: Body) -> Clause:
         return Clause(head, body, over or ())
 
-    def addition(self, keyword: Token, head: Term, body: Body) -> Addition:
+    def addition(self, keyword: Token, head: Written, body: Body) -> Addition:
         return Addition(self._at(keyword), head, body)
 
     def preference(self, preferred: Actions, over: Actions, margin: Number | None) -> _Conclusion:
@@ -184,13 +184,13 @@ class _TreeBuilder(Transformer[Token, list[Statement]]):
             raise AdviceError(margin.at, "a margin cannot be negative. To prefer the other action, swap the two.")
         return preferred, over, margin.value if margin else None
 
-    def floor(self, action: Term, relation: Token, value: Number) -> _Conclusion:
+    def floor(self, action: Written, relation: Token, value: Number) -> _Conclusion:
         if relation not in (">=", "≥", ">"):
             problem = f"advice can only set a floor, Q({action}) >= value. To discourage an action, prefer others."
             raise AdviceError(self._at(relation), problem)
         return (action,), (), value.value
 
-    def actions(self, *actions: Term | Group) -> Actions:
+    def actions(self, *actions: Written | Group) -> Actions:
         return actions
 
     def group(self, name: Token | None, keyword: Token) -> Group:
@@ -215,14 +215,14 @@ class _TreeBuilder(Transformer[Token, list[Statement]]):
     def signed(self, sign: Token, value: Expression) -> Sum:
         return Sum(self._at(sign), ((_sign(sign), value),))
 
-    def tile(self, feature: Term, _left: Token, low: Number, high: Number) -> Bracket:
+    def tile(self, feature: Written, _left: Token, low: Number, high: Number) -> Bracket:
         return Bracket(feature.at, (Comparison((low, feature, high), ("<=", "<=")),))
 
     def bracket(self, left: Token, body: Body) -> Bracket:
         return Bracket(self._at(left), body)
 
-    def term(self, name: Token, *arguments: Term) -> Term:
-        return Term(self._at(name), str(name), arguments)
+    def term(self, name: Token, *arguments: Written) -> Written:
+        return Written(self._at(name), str(name), *arguments)
 
     def unsigned(self, digits: Token) -> Number:
         if float(digits) > MAX_NUMBER:

@@ -21,8 +21,9 @@ from touchline.learning.advice.syntax import (
     IfThen,
     Place,
     Statement,
-    Term,
+    Written,
     nearest,
+    terms_in,
 )
 from touchline.learning.advice.vocabulary import Binding, Vocabulary, unique
 from touchline.learning.rules import AddedFeature, Advice, LinearFeature, Rule
@@ -39,8 +40,8 @@ class _Pattern:
 
     at: Place
     conditions: tuple[Inequality, ...]
-    preferred: tuple[Term | str, ...]
-    over: tuple[Term | str, ...] = ()
+    preferred: tuple[Written | str, ...]
+    over: tuple[Written | str, ...] = ()
     beta: float | None = None
     is_skill: bool = False
 
@@ -64,6 +65,7 @@ class _Program:
         self._rules: list[_Pattern] = []
         self._additions: list[_Pattern] = []
 
+        self._mentioned = {term.predicate for statement in statements for term in terms_in(statement.body)}
         built_in = self._defining(parse(task.definitions, f"the definitions of {task.name}"))
         own = self._defining(statements)
         self._reader = Reader(self._vocabulary, built_in | own)
@@ -83,20 +85,26 @@ class _Program:
     def _defining(self, statements: Iterable[Statement]) -> dict[str, Clause]:
         clauses: dict[str, Clause] = {}
         for statement in statements:
-            if isinstance(statement, Clause) and not (
-                statement.over or self._vocabulary.is_action(statement.head.name)
-            ):
-                first = clauses.setdefault(statement.head.name, statement).head
+            if isinstance(statement, Clause) and not self._is_skill(statement):
+                first = clauses.setdefault(statement.head.predicate, statement).head
                 if first is not statement.head:
-                    problem = f"'{first.name}' is already defined, on line {first.at.line}. Give this another name."
+                    problem = (
+                        f"'{first.predicate}' is already defined, on line {first.at.line}. Give this another name."
+                    )
                     raise AdviceError(statement.head.at, problem)
         return clauses
+
+    def _is_skill(self, clause: Clause) -> bool:
+        """`Shoot :- …` is the skill `shoot`, unless some condition uses `Shoot` as a feature."""
+        head, skills = clause.head, self._vocabulary.skills
+        head = head if head.predicate in self._mentioned else head.spelled_as(skills)
+        return bool(clause.over) or head.predicate in skills
 
     def _read(self, statement: Statement) -> None:
         match statement:
             case IfThen(at, body, preferred, over, beta):
                 self._rules.append(self._pattern(at, body, preferred, over, beta))
-            case Clause(head, body, over) if over or self._vocabulary.is_action(head.name):
+            case Clause(head, body, over) if self._is_skill(statement):
                 self._rules.append(self._pattern(head.at, body, (head,), over or (Group(head.at),), is_skill=True))
             case Addition(at, head, body):
                 self._additions.append(self._pattern(at, body, (head,)))
@@ -126,21 +134,23 @@ class _Program:
             raise AdviceError(clauses[cycle[0]].head.at, problem) from None
         used = set().union(*uses.values())
         for head in (clauses[name].head for name in own if name not in used):
-            if action := self._vocabulary.nearest_action(head.name, 0.8):
-                raise AdviceError(head.at, f"{self._task.name} has no action '{head.name}'. Did you mean '{action}'?")
-            self._warnings.append((head.at, f"'{head.name}' is not an action, and no rule uses it as a feature."))
+            if action := self._vocabulary.nearest_action(head.predicate, 0.8):
+                raise AdviceError(
+                    head.at, f"{self._task.name} has no action '{head.predicate}'. Did you mean '{action}'?"
+                )
+            self._warnings.append((head.at, f"'{head.predicate}' is not an action, and no rule uses it as a feature."))
 
     def _check_features_exist(self) -> None:
         """A feature may be missing for some bindings, but one that is missing for all of them is a mistake."""
         for atom in self._reader.atoms.values():
             term = atom.content
-            assert isinstance(term, Term)
+            assert isinstance(term, Written)
             with self._grounder.within(term.at):
                 bindings = list(self._grounder.bindings(atom.variables, {}))
                 if bindings and all(self._grounder.value(atom, binding) is None for binding in bindings):
-                    raise self._missing("feature", term, self._reader.forms(term.name))
+                    raise self._missing("feature", term, self._reader.forms(term.predicate))
 
-    def _missing(self, kind: str, term: Term, known: Iterable[str]) -> AdviceError:
+    def _missing(self, kind: str, term: Written, known: Iterable[str]) -> AdviceError:
         guess = nearest(str(term), set(known) - {str(term)}, cutoff=0)
         way_out = f" The nearest is '{guess}'." if guess else ""
         return AdviceError(term.at, f"{self._task.name} has no {kind} '{term}'.{way_out}")
@@ -190,7 +200,7 @@ class _Program:
 
     def _conclusions(self, pattern: _Pattern) -> Iterator[tuple[Binding, tuple[str, ...], tuple[str, ...]]]:
         """Each binding of the actions' variables under which they all exist, with the preferred ones and the others."""
-        terms = [action for action in pattern.preferred + pattern.over if isinstance(action, Term)]
+        terms = [action for action in pattern.preferred + pattern.over if isinstance(action, Written)]
         for term in terms:
             bindings = self._grounder.bindings(self._vocabulary.variables(term), {})
             names = {self._vocabulary.ground(term, binding) for binding in bindings}
@@ -198,7 +208,7 @@ class _Program:
                 raise self._missing("action", term, self._task.actions)
         for binding in self._grounder.bindings(unique(*map(self._vocabulary.variables, terms)), {}):
             preferred, over = (
-                unique(self._vocabulary.ground(each, binding) if isinstance(each, Term) else each for each in side)
+                unique(self._vocabulary.ground(each, binding) if isinstance(each, Written) else each for each in side)
                 for side in (pattern.preferred, pattern.over)
             )
             if all(action in self._task.actions for action in preferred + over):

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, is_dataclass
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Self
 
 from touchline.core.errors import InputError
-
-if TYPE_CHECKING:
-    from collections.abc import Iterable
+from touchline.core.task import Term
+from touchline.learning.texts import spelling
 
 
 class Place(NamedTuple):
@@ -43,22 +43,26 @@ def nearest(word: str, names: Iterable[str], cutoff: float = 0.6) -> str | None:
     return folded[matches[0]] if matches else None
 
 
-@dataclass(frozen=True)
-class Term:
-    """A name with any arguments: a constant, variable, feature or action."""
+class Written(Term):
+    """A term and where it was written: a constant, variable, feature or action."""
 
     at: Place
-    name: str
-    arguments: tuple[Term, ...] = ()
+    objects: tuple[Written, ...]
 
-    def __str__(self) -> str:
-        return call_text(self.name, map(str, self.arguments))
+    def __new__(cls, at: Place, predicate: str, *objects: Written) -> Self:
+        term = super().__new__(cls, predicate, *objects)
+        term.at = at
+        return term
 
+    def with_objects(self, objects: Iterable[Written]) -> Written:
+        return Written(self.at, self.predicate, *objects)
 
-def call_text(name: str, arguments: Iterable[str]) -> str:
-    """A term spelled as tasks spell their features and actions."""
-    listed = ", ".join(arguments)
-    return f"{name}({listed})" if listed else name
+    def spelled_as(self, *names: Collection[str]) -> Written:
+        """With its predicate in the letter case of the one of the names that it spells, if any."""
+        try:
+            return Written(self.at, spelling(self.predicate, *names), *self.objects)
+        except InputError as error:
+            raise AdviceError(self.at, str(error)) from None
 
 
 @dataclass(frozen=True)
@@ -91,7 +95,7 @@ class Bracket:
     body: Body
 
 
-Expression = Term | Number | Sum | Product | Bracket
+Expression = Written | Number | Sum | Product | Bracket
 
 
 @dataclass(frozen=True)
@@ -106,7 +110,7 @@ class Comparison:
 class Assignment:
     """`Variable is expression`."""
 
-    variable: Term
+    variable: Written
     value: Expression
 
 
@@ -118,10 +122,10 @@ class Group:
     """`the shoot actions`, or with no name `all actions`."""
 
     at: Place
-    name: str = ""
+    predicate: str = ""
 
 
-Actions = tuple[Term | Group, ...]
+Actions = tuple[Written | Group, ...]
 
 
 @dataclass(frozen=True)
@@ -142,7 +146,7 @@ class Clause:
     A skill that is not to be preferred over all actions is written `head over actions :- body.`
     """
 
-    head: Term
+    head: Written
     body: Body
     over: Actions = ()
 
@@ -152,8 +156,17 @@ class Addition:
     """`Add to head: body`, further conditions for a skill."""
 
     at: Place
-    head: Term
+    head: Written
     body: Body
 
 
 Statement = IfThen | Clause | Addition
+
+
+def terms_in(node: object) -> Iterator[Written]:
+    """The outermost terms in any part of the tree."""
+    if isinstance(node, Written):
+        yield node
+    elif isinstance(node, tuple) or is_dataclass(node):
+        for part in node if isinstance(node, tuple) else vars(node).values():
+            yield from terms_in(part)

@@ -1,13 +1,12 @@
 """What the names in advice mean in one task: its objects, typed variables, features and actions."""
 
-import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import replace
 from itertools import chain, product
 from math import prod
+from string import digits
 
-from touchline.core.task import Task
-from touchline.learning.advice.syntax import AdviceError, Group, Term, call_text, nearest
+from touchline.core.task import Task, Term
+from touchline.learning.advice.syntax import AdviceError, Group, Written, nearest
 
 # The object that each variable stands for.
 Binding = Mapping[str, str]
@@ -18,20 +17,21 @@ class Vocabulary:
         self.task = task
         self.features = {feature.name for feature in task.features}
         aliases = [alias for alias, meaning in task.synonyms.items() if meaning in self.features]
-        self.predicates = {_functor(name) for name in chain(self.features, aliases)}
-        spoken = chain(self.features, task.actions, task.synonyms, task.synonyms.values(), *task.types.values())
-        self._skills = {_functor(action) for action in task.actions}
-        self._objects = set(re.findall(r"\w+", " ".join(spoken))) - self.predicates - self._skills
-
-    def is_action(self, name: str) -> bool:
-        return name in self._skills
+        self.predicates = {Term.of(name).predicate for name in chain(self.features, aliases)}
+        self.skills = {Term.of(action).predicate for action in task.actions}
+        self._objects = object_words(task)
+        # An action is covered by its predicate, and by that one's first word, as `moveAhead` is by `move`.
+        self._groups: dict[str, list[str]] = {"": [*task.actions]}
+        for action in map(Term.of, task.actions):
+            for name in unique((action.predicate, action.first_word)):
+                self._groups.setdefault(name, []).append(str(action))
 
     def nearest_action(self, name: str, cutoff: float) -> str | None:
-        return nearest(name, self._skills, cutoff)
+        return nearest(name, self.skills, cutoff)
 
     def domain(self, variable: str) -> tuple[str, ...] | None:
         """The objects of the type that a variable's name gives, as in Teammate, Teammate2 and OtherTeammate."""
-        name = variable[:-2] + variable[-2:].rstrip("0123456789")
+        name = variable[:-2] + variable[-2:].rstrip(digits)
         return self.task.types.get(name, self.task.types.get(name.removeprefix("Other")))
 
     def count_bindings(self, variables: Iterable[str]) -> int:
@@ -51,53 +51,63 @@ class Vocabulary:
 
     def ground(self, term: Term, binding: Binding) -> str:
         """The task's own name for a term, if it has one."""
-        if term.arguments:
-            name = call_text(term.name, [self.ground(argument, binding) for argument in term.arguments])
+        if term.objects:
+            name = str(Term(term.predicate, *(self.ground(argument, binding) for argument in term.objects)))
         else:
-            name = binding.get(term.name, term.name)
+            name = binding.get(term.predicate, term.predicate)
         return self.task.synonyms.get(name, name)
 
-    def check_arguments(self, term: Term) -> Term:
-        """The term, once every argument is known to be a variable or an object, with GoalRight read as goalRight."""
-        return replace(term, arguments=tuple(map(self._check_object, term.arguments)))
+    def check_arguments(self, term: Written) -> Written:
+        """The term, once every argument is known to be a variable or an object, and is spelled as the task does."""
+        return term.with_objects(map(self._check_object, term.objects))
 
-    def _check_object(self, term: Term) -> Term:
-        if not term.arguments and self.domain(term.name) is not None:
+    def spelled(self, term: Written) -> Written:
+        """An argument in the letter case of the object or variable that it names."""
+        if not term.objects and self.domain(term) is not None:
             return term
-        name = term.name[0].lower() + term.name[1:]
-        if name in self._objects:
-            return self.check_arguments(replace(term, name=name))
+        if term.objects or term in self._objects:
+            return term.spelled_as(self._objects)
+        # Beside the objects room1 and room2, room7 is a mistake and not a seventh variable of the type Room.
+        stem = term.rstrip(digits)
+        if stem != term and any(name != name.rstrip(digits) == stem.lower() for name in map(str.lower, self._objects)):
+            return term.spelled_as(self._objects)
+        variables = [f"{other}{kind}{term[len(stem) :]}" for kind in self.task.types for other in ("", "Other")]
+        return term.spelled_as(self._objects, variables)
+
+    def _check_object(self, written: Written) -> Written:
+        term = self.spelled(written)
+        if term.predicate in self._objects or (not term.objects and self.domain(term) is not None):
+            return self.check_arguments(term)
         kinds = [sorted(self.task.types), sorted(self._objects)]
-        likely, unlikely = kinds if term.name[0].isupper() else kinds[::-1]
-        if guess := nearest(term.name, likely) or nearest(term.name, unlikely):
+        likely, unlikely = kinds if term.predicate[0].isupper() else kinds[::-1]
+        if guess := nearest(term.predicate, likely) or nearest(term.predicate, unlikely):
             way_out = f"Did you mean '{guess}'?"
-        elif term.name[0].isupper():
+        elif term.predicate[0].isupper():
             way_out = f"A variable is named after its type: {', '.join(likely)}."
         else:
             way_out = f"It has {', '.join(likely)}."
-        raise AdviceError(term.at, f"{self.task.name} has no object or type '{term.name}'. {way_out}")
+        raise AdviceError(term.at, f"{self.task.name} has no object or type '{term.predicate}'. {way_out}")
 
     def variables(self, term: Term) -> tuple[str, ...]:
         """The variables among a term's arguments, in order of appearance."""
         found = [
-            (argument.name,) if self.domain(argument.name) is not None else self.variables(argument)
-            for argument in term.arguments
+            (argument.predicate,) if self.domain(argument.predicate) is not None else self.variables(argument)
+            for argument in term.objects
         ]
         return unique(*found)
 
-    def actions(self, written: Term | Group) -> tuple[Term | str, ...]:
+    def actions(self, written: Written | Group) -> tuple[Written | str, ...]:
         """A term to be ground into one action, or the actions of a group: `shoot`, `the move actions`."""
-        if isinstance(written, Term) and written.arguments and self.is_action(written.name):
-            return (self.check_arguments(written),)
-        if isinstance(written, Group) or not written.arguments:
-            if written.name in self.task.actions:
-                return (written.name,)
-            if members := [action for action in self.task.actions if written.name in ("", *_groups(action))]:
-                return tuple(members)
-        guess = nearest(written.name, chain(*map(_groups, self.task.actions)))
+        term = written if isinstance(written, Written) else Written(written.at, written.predicate)
+        term = term.spelled_as(self._groups)
+        if term.objects and term.predicate in self.skills:
+            return (self.check_arguments(term),)
+        if term in self._groups:
+            return (str(term),) if term in self.task.actions else tuple(self._groups[term])
+        guess = nearest(term.predicate, self._groups)
         known = f"Its actions are {', '.join(self.task.actions)}."
-        way_out = f"Did you mean '{guess}'?" if guess and guess != written.name else known
-        raise AdviceError(written.at, f"{self.task.name} has no action '{written.name}'. {way_out}")
+        way_out = f"Did you mean '{guess}'?" if guess and guess != term.predicate else known
+        raise AdviceError(written.at, f"{self.task.name} has no action '{written.predicate}'. {way_out}")
 
 
 def unique(*names: Iterable[str]) -> tuple[str, ...]:
@@ -109,10 +119,10 @@ def _others_differ(binding: Binding) -> bool:
     return all(binding.get(f"Other{variable}") != value for variable, value in binding.items())
 
 
-def _functor(name: str) -> str:
-    return name.partition("(")[0]
-
-
-def _groups(action: str) -> tuple[str, str]:
-    """The names that cover an action: its functor, and that one's first word, as `move` is of `moveAhead`."""
-    return _functor(action), re.split(r"[A-Z(]", action)[0]
+def object_words(task: Task) -> set[str]:
+    """The words that objects are written with: constants, and functions of objects."""
+    named = {*(feature.name for feature in task.features), *task.actions}
+    aliases = [alias for alias, meaning in task.synonyms.items() if meaning not in named]
+    objects = list(map(Term.of, chain(aliases, *task.types.values())))
+    parts = [part for name in chain(named, task.synonyms, objects) for part in Term.of(name).parts()]
+    return {term.predicate for term in objects + parts}

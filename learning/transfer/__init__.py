@@ -4,22 +4,25 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import partial
+from pathlib import Path
 from pkgutil import iter_modules, resolve_name
 from typing import Any
 
 from touchline.core.errors import InputError
+from touchline.core.plugins import check_subclass, load_plugin
 from touchline.core.task import Task
 from touchline.learning.learners import LearnerSettings
-from touchline.learning.transfer import methods
 from touchline.learning.transfer.combined import Combined
+from touchline.learning.transfer.mapping import WAYS, derive_mapping, parse_mapping
 from touchline.learning.transfer.method import Context, Method, Source
+from touchline.learning.transfer.parameters import checked
 
 # Names of methods or `module:Class`, joined by "+"; or a class.
 Transfer = str | type[Method]
 
 
 def method_names() -> list[str]:
-    return sorted(module.name.replace("_", "-") for module in iter_modules(methods.__path__))
+    return sorted(module.name.replace("_", "-") for module in iter_modules([str(Path(__file__).with_name("methods"))]))
 
 
 def method_classes(transfer: Transfer) -> dict[str, type[Method]]:
@@ -50,8 +53,6 @@ def make_method(
             way_out = f"a transfer method, one of {', '.join(method_names())}" if sources else "--from RUN"
             raise InputError(f"{given} does nothing without transfer. Add {way_out}.")
         return None
-    from touchline.learning.transfer.mapping import WAYS, derive_mapping, parse_mapping
-
     classes = method_classes(transfer)
     for name, cls in classes.items():
         if cls.needs_source and not sources:
@@ -62,7 +63,9 @@ def make_method(
         raise InputError(f"{'+'.join(classes)} has no option {unknown[0]!r}. It has {', '.join(known) or 'none'}.")
 
     if way:
-        context = Context(task, sources, [], seed, settings, {**way.options, **options}, advice or "")
+        for cls in classes.values():  # so that a mistake shows before the games that the mapping is learned from
+            checked(cls.options, options)
+        context = Context(task, sources, [], seed, settings, checked(way.options, options), advice or "")
         return way.wrap(context, partial(build, classes))
     if mapping is not None:
         mappings = [parse_mapping(mapping, source.task, task, mapping_name) for source in sources]
@@ -73,25 +76,17 @@ def make_method(
 
 
 def build(classes: Mapping[str, type[Method]], context: Context) -> Method:
-    built = {name: cls(replace(context, options={**cls.options, **context.options})) for name, cls in classes.items()}
+    built = {
+        name: cls(replace(context, options=checked(cls.options, context.options))) for name, cls in classes.items()
+    }
     return Combined(context, built) if len(built) > 1 else next(iter(built.values()))
 
 
 def _find(name: str) -> type[Method]:
     if ":" in name:
-        try:
-            found = resolve_name(name)
-        except (ImportError, AttributeError, ValueError) as error:
-            raise InputError(f"Cannot load the transfer method {name}: {error}. Is its folder on PYTHONPATH?") from None
-        except Exception as error:
-            raise InputError(f"Importing {name} failed with {type(error).__name__}: {error}.") from error
-        if not (isinstance(found, type) and issubclass(found, Method)):
-            raise InputError(f"{name} is not a transfer method. Derive it from {Method.__module__}.Method.")
-        if found.__abstractmethods__:
-            raise InputError(f"{name} does not define {', '.join(found.__abstractmethods__)}, as every method must.")
-        return found
+        return check_subclass(load_plugin(name, "transfer method"), Method, name, "transfer method")
     names = method_names()
     if name not in names:
         near = "".join(f" Did you mean {near}?" for near in get_close_matches(name, names, n=1))
         raise InputError(f"There is no transfer method {name!r}.{near} Choose from {', '.join(names)}, joined by +.")
-    return resolve_name(f"{methods.__name__}.{name.replace('-', '_')}:{name.title().replace('-', '')}")
+    return resolve_name(f"{__name__}.methods.{name.replace('-', '_')}:{name.title().replace('-', '')}")

@@ -44,7 +44,7 @@ class Combined(Method):
             settings={name: value for parts in each for name, value in parts.settings.items()},
             prior_only_leans=any(parts.prior_only_leans for parts in each),
             relearn=any(parts.relearn for parts in each),
-            behaviour=(lambda rng: _first_to_speak(behaviours, rng)) if behaviours else None,
+            behaviour=(lambda rng: _first_guide(behaviours, rng)) if behaviours else None,
             waiting=any(parts.waiting for parts in each),
             samples=samples[0] if len(samples) == 1 else [game for games in samples for game in games],
             **single,
@@ -68,7 +68,7 @@ class Combined(Method):
         return [warning for method in self._methods.values() for warning in method.warnings()]
 
 
-def _first_to_speak(behaviours: Sequence[Callable[[np.random.Generator], Guide]], rng: np.random.Generator) -> Guide:
+def _first_guide(behaviours: Sequence[Callable[[np.random.Generator], Guide]], rng: np.random.Generator) -> Guide:
     # Each draws what it would have drawn alone, so that its `watch` can tell what it drew.
     guides = [behaviour(np.random.default_rng(rng.bit_generator.seed_seq)) for behaviour in behaviours]  # type: ignore[arg-type]
     return lambda features: next((action for guide in guides if (action := guide(features)) is not None), None)

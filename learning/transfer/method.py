@@ -13,7 +13,7 @@ from touchline.learning.learners import LearnerSettings
 from touchline.learning.parts import Parts
 
 if TYPE_CHECKING:
-    from touchline.learning.transfer.mapping import Mapping as TaskMapping
+    from touchline.learning.transfer.mapping.correspondence import Mapping as TaskMapping
 
 # How many of its last games a source brings.
 SOURCE_GAMES = 1000
@@ -99,7 +99,8 @@ class Method(ABC):
 
     needs_source: ClassVar[bool] = True
     needs_mapping: ClassVar[bool] = True  # if not, `context.mappings` is empty unless the user gave one
-    options: ClassVar[Mapping[str, Any]] = {}  # its parameters and their defaults, which fill `context.options`
+    # Its parameters, which fill `context.options`: each a default, or a pydantic `Field` with a default and bounds.
+    options: ClassVar[Mapping[str, Any]] = {}
 
     def __init__(self, context: Context) -> None:
         self.context = context

@@ -1,48 +1,52 @@
-"""Reading a method's options, with a message for a value that makes no sense."""
+"""A method's options: their defaults, and the checks that pydantic makes of the values given."""
 
-import math
-import re
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+from pydantic.fields import FieldInfo
 
 from touchline.core.errors import InputError
 from touchline.core.task import Task
-from touchline.learning.transfer.method import Context
+from touchline.learning.transfer.mapping.names import MAX_NAME, Names
+
+_KINDS = {"integer": "a whole number", "number": "a number", "boolean": "true or false"}
+_BOUNDS = {"minimum": "at least", "exclusiveMinimum": "above", "maximum": "at most", "exclusiveMaximum": "below"}
 
 
-def number(context: Context, name: str, least: float = 0, most: float = math.inf) -> float:
-    value = context.options[name]
-    if isinstance(value, bool) or not (isinstance(value, int | float) and least <= value <= most and value < math.inf):
-        bounds = f"from {least:,} to {most:,}" if most < math.inf else f"of at least {least:,}"
-        raise InputError(f"The option {name} cannot be {value!r}. Give a number {bounds}.")
-    return value
+def defaults(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: each.default if isinstance(each, FieldInfo) else each for name, each in options.items()}
 
 
-def whole(context: Context, name: str, least: int = 0, most: float = math.inf) -> int:
-    value = number(context, name, least, most)
-    if value != int(value):
-        raise InputError(f"The option {name} cannot be {value!r}. Give a whole number.")
-    return int(value)
+def checked(options: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """The given values, and defaults for the rest. An option that is a `Field` has its default's type, and bounds."""
+    values = defaults(options) | dict(given)
+    return values | {name: _check(name, f, values[name]) for name, f in options.items() if isinstance(f, FieldInfo)}
 
 
-def flag(context: Context, name: str) -> bool:
-    value = context.options[name]
-    if not isinstance(value, bool):
-        raise InputError(f"The option {name} cannot be {value!r}. Give true or false.")
-    return value
+def _check(name: str, field: FieldInfo, value: Any) -> Any:
+    kind: Any = Annotated[type(field.default), None, *field.metadata]
+    adapter = TypeAdapter(kind, config=ConfigDict(strict=True, allow_inf_nan=False))
+    try:  # 1e4 is a whole number too
+        return adapter.validate_python(int(value) if isinstance(value, float) and value.is_integer() else value)
+    except ValidationError as error:
+        schema = adapter.json_schema()
+        wanted = _KINDS.get(schema.get("type", ""))
+        bounds = "".join(f", {words} {schema[key]:,}" for key, words in _BOUNDS.items() if key in schema)
+        way_out = f"Give {wanted}{bounds}" if wanted else error.errors()[0]["msg"]
+        raise InputError(f"The option {name} cannot be {value!r}. {way_out}.") from None
 
 
-def columns(context: Context, name: str, task: Task) -> list[int]:
+def columns(options: Mapping[str, Any], name: str, task: Task) -> list[int]:
     """The task's features that an option names: "all", or features and predicates, in a list or joined by +."""
-    value = context.options[name]
+    value, names = options[name], Names(task)
     if value == "all":
         return list(range(len(task.features)))
-    spellings = [{_squeezed(feature.name), feature.name.partition("(")[0]} for feature in task.features]
-    wanted = [_squeezed(str(part)) for part in (value if isinstance(value, list) and value else str(value).split("+"))]
-    for part in wanted:
-        if not any(part in names for names in spellings):
-            known = ", ".join(dict.fromkeys(feature.name.partition("(")[0] for feature in task.features))
+    found = set()
+    for part in map(str, value if isinstance(value, list) and value else str(value).split("+")):
+        term = names.read(part[:MAX_NAME], names.features)
+        if not (named := {i for feature, i in names.features.items() if term in (feature, feature.predicate)}):
+            known = ", ".join(dict.fromkeys(feature.predicate for feature in names.features))
             raise InputError(f"The option {name} names {part!r}, which {task.name} lacks. Join any of {known} with +.")
-    return [i for i, names in enumerate(spellings) if not names.isdisjoint(wanted)]
-
-
-def _squeezed(name: str) -> str:
-    return re.sub(r"\s", "", name)
+        found |= named
+    return sorted(found)

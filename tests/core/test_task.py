@@ -17,3 +17,12 @@ def test_a_term_is_its_name_and_knows_its_parts():
 @pytest.mark.parametrize("name", ["timeLeft", "f(", "f(a))", "f(a,b)", "", "a) b"])
 def test_any_name_is_kept_as_it_is(name):
     assert Term.of(name) == name
+
+
+def test_a_term_is_read_in_any_spacing():
+    term = Term.read(" distTo ( a1,nearest( a1 ) ) ")
+    assert (term, term.first_word, list(term.parts())) == (
+        "distTo(a1, nearest(a1))",
+        "dist",
+        ["a1", "a1", "nearest(a1)"],
+    )

@@ -4,8 +4,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
+from typing import Self
 
-from touchline.core.game import Outcome
+import numpy as np
+
+from touchline.core.game import Floats, Outcome
 
 
 class Term(str):
@@ -14,7 +17,7 @@ class Term(str):
     predicate: str
     objects: tuple["Term", ...]
 
-    def __new__(cls, predicate: str, *objects: str) -> "Term":
+    def __new__(cls, predicate: str, *objects: str) -> Self:
         term = super().__new__(cls, f"{predicate}({', '.join(objects)})" if objects else predicate)
         term.predicate, term.objects = str(predicate), tuple(map(Term.of, objects))
         return term
@@ -105,6 +108,11 @@ class Task:
     definitions: str = ""
     # By an action's predicate, the outcomes that show that it did its job: "pass" -> (RECEIVED, SCORED).
     intended_outcomes: Mapping[str, tuple[Outcome, ...]] = field(default_factory=dict)
+
+    def ranges(self) -> tuple[Floats, Floats]:
+        """Each feature's low end, and its span, which is 1 for a feature that never varies."""
+        low, high = np.array([(feature.low, feature.high) for feature in self.features], np.float64).T
+        return low, np.where(high > low, high - low, 1.0)
 
     def successes(self, action: str) -> tuple[Outcome, ...]:
         """An action's intended outcomes. One that states none is meant to keep the game going, or to win it."""

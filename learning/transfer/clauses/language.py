@@ -1,22 +1,15 @@
 """What clauses may say: the actions and feature predicates that two tasks share, under a mapping of their objects."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from functools import cache
 from itertools import product
 
 import numpy as np
 
 from touchline.core.errors import InputError
-from touchline.core.task import Task
-from touchline.learning.advice import syntax
-from touchline.learning.advice.parser import parse
-from touchline.learning.advice.syntax import Place, Term
+from touchline.core.task import Task, Term
 from touchline.learning.advice.vocabulary import Binding, Vocabulary, unique
 from touchline.learning.transfer.clauses.clause import MISSING, Atom, Head, Ints, Side
 from touchline.learning.transfer.mapping import Mapping as TaskMapping
-
-_NOWHERE = Place("a task", 1, 1)
 
 
 def shared_heads(source: Task, target: Task, objects: Mapping[str, str]) -> list[Head]:
@@ -73,11 +66,11 @@ class _Language:
         self._names = dict.fromkeys(objects.values(), "") | dict(objects)
         # minDistTaker(…) may become minDistDefender(…), or in a task with no defenders the goalie.
         self._constants: dict[str, Term] = {}
-        for ours, theirs in (map(_term, pair) for pair in objects.items() if "(" in pair[0]):
-            if theirs.arguments:
-                self._names[ours.name] = theirs.name
+        for ours, theirs in (map(Term.of, pair) for pair in objects.items() if Term.of(pair[0]).objects):
+            if theirs.objects:
+                self._names[ours.predicate] = theirs.predicate
             else:
-                self._constants[ours.name] = theirs
+                self._constants[ours.predicate] = theirs
         new_types = sorted(target.types.keys() - source.types.keys(), key=lambda name: (len(target.types[name]), name))
         for name in self._types:
             if name not in target.types:
@@ -94,18 +87,16 @@ class _Language:
                 ours = self._source.instances(head)
                 atoms = tuple(self._atoms(head, list(ours.values()), list(theirs.values())))
                 actions = np.array([*ours]), np.array([*theirs])
-                yield Head(head.name, (str(head), str(mapped)), actions, atoms, self._source.task.successes(head.name))
+                name = head.predicate if self._source.vocabulary.variables(head) else str(head)
+                yield Head(name, (str(head), str(mapped)), actions, atoms, self._source.task.successes(head))
 
     def _lifted_actions(self) -> Iterator[Term]:
         """`pass(Teammate)` for pass(a1) and pass(a2). Actions that no type covers stay as they are."""
         task = self._source.task
-        for name in unique(action.partition("(")[0] for action in task.actions):
-            actions = {action for action in task.actions if action.partition("(")[0] == name}
-            kinds = [kind for kind in self._types if actions <= {f"{name}({each})" for each in task.types[kind]}]
-            if kinds:
-                yield Term(_NOWHERE, name, (Term(_NOWHERE, kinds[0]),))
-            else:
-                yield from (Term(_NOWHERE, action) for action in sorted(actions))
+        for name in unique(Term.of(action).predicate for action in task.actions):
+            actions = {action for action in map(Term.of, task.actions) if action.predicate == name}
+            kinds = [kind for kind in self._types if actions <= {Term(name, each) for each in task.types[kind]}]
+            yield from [Term(name, kinds[0])] if kinds else sorted(actions)
 
     def _atoms(self, head: Term, ours: Sequence[Binding], theirs: Sequence[Binding]) -> Iterator[Atom]:
         """Each atom that both tasks can measure, and that means something new in both."""
@@ -131,14 +122,14 @@ class _Language:
         bound = vocabulary.variables(head)
         found = []
         for predicate in unique(feature.predicate for feature in task.features if feature.predicate):
-            term = _term(predicate)
+            term = Term.of(predicate)
             slots = vocabulary.variables(term)
             for fillers in product(*(self._fillers(slot, bound) for slot in slots)):
-                filled = _substitute(term, dict(zip(slots, fillers, strict=True)))
+                filled = term.substitute(dict(zip(slots, fillers, strict=True)))
                 free = [variable for variable in vocabulary.variables(filled) if variable not in bound]
                 if len(free) <= 1:
                     found.append((filled, "".join(free)))
-        found += [(Term(_NOWHERE, feature.name), "") for feature in task.features if not feature.predicate]
+        found += [(feature.term, "") for feature in task.features if not feature.predicate]
         return sorted(found, key=lambda each: (bool(each[1]), set(bound).isdisjoint(vocabulary.variables(each[0]))))
 
     def _fillers(self, slot: str, bound: Sequence[str]) -> list[Term]:
@@ -146,33 +137,20 @@ class _Language:
         task, domain = self._source.task, self._source.vocabulary.domain
         fitting = domain(slot) or ()
         variables = unique(bound, (f"Other{each}" for each in bound), self._types)
-        fillers = [Term(_NOWHERE, each) for each in variables if not set(fitting).isdisjoint(domain(each) or ())]
+        fillers = [Term(each) for each in variables if not set(fitting).isdisjoint(domain(each) or ())]
         for variable in bound:
-            calls = (_term(alias) for alias, meaning in task.synonyms.items() if meaning in fitting)
+            calls = (Term.of(alias) for alias, meaning in task.synonyms.items() if meaning in fitting)
             names = unique(
-                call.name
-                for call in calls
-                if len(call.arguments) == 1 and call.arguments[0].name in task.types[variable]
+                call.predicate for call in calls if len(call.objects) == 1 and call.objects[0] in task.types[variable]
             )
-            fillers += [Term(_NOWHERE, name, (Term(_NOWHERE, variable),)) for name in names]
-        return fillers + [_term(each) for each in fitting]
+            fillers += [Term(name, variable) for name in names]
+        return fillers + [Term.of(each) for each in fitting]
 
     def _translate(self, term: Term) -> Term | None:
-        if term.name in self._constants and term.name not in self._names:
-            return self._constants[term.name]
-        name = self._names.get(term.name, term.name)
-        arguments = [mapped for argument in term.arguments if (mapped := self._translate(argument)) is not None]
-        if not name or len(arguments) < len(term.arguments):
+        if term.predicate in self._constants and term.predicate not in self._names:
+            return self._constants[term.predicate]
+        name = self._names.get(term.predicate, term.predicate)
+        arguments = [mapped for argument in term.objects if (mapped := self._translate(argument)) is not None]
+        if not name or len(arguments) < len(term.objects):
             return None
-        return replace(term, name=name, arguments=tuple(arguments))
-
-
-@cache
-def _term(text: str) -> Term:
-    clause = parse(f"{text} :- 0 < 1.", text)[0]
-    assert isinstance(clause, syntax.Clause)
-    return clause.head
-
-
-def _substitute(term: Term, fillers: Mapping[str, Term]) -> Term:
-    return fillers.get(term.name) or replace(term, arguments=tuple(_substitute(a, fillers) for a in term.arguments))
+        return Term(name, *arguments)

@@ -14,7 +14,7 @@ _TRACE = 0.5
 _MOST_DECISIONS = 8000
 
 
-class Verdict(NamedTuple):
+class Correlation(NamedTuple):
     correlation: float
     error: float  # its standard error, with each game as one observation
 
@@ -37,13 +37,13 @@ class Evidence:
         self._game = np.repeat(np.arange(len(games)), lengths)[chosen]
         self._outcomes = self._standard(outcomes[chosen])
 
-    def judge(self, q: QFunction | None) -> Verdict:
+    def judge(self, q: QFunction | None) -> Correlation:
         if q is None:
-            return Verdict(0.0, 0.0)
+            return Correlation(0.0, 0.0)
         values = q.q_values(self._states)[np.arange(len(self._actions)), self._actions]
         products = self._standard(values) * self._outcomes
         error = np.linalg.norm(np.bincount(self._game, products - products.mean()))
-        return Verdict(float(products.mean()), max(float(error), 1.0) / len(products))
+        return Correlation(float(products.mean()), max(float(error), 1.0) / len(products))
 
     def _standard(self, values: Floats) -> Floats:
         """Each action's mean is taken out: any learner finds those at once, and a worthless function can have them."""

@@ -88,7 +88,7 @@ class Mapping:
         chances = chances[game.action[kept]]
         draws = np.random.default_rng(game.seed).random(len(kept)) * chances[:, -1]
         view, action = np.divmod((chances <= draws[:, None]).sum(axis=1), len(self.target.actions))
-        states = self._unseen(np.vstack([game.features[kept], game.last_features]), np.r_[view, 0])
+        states = self._target_states(np.vstack([game.features[kept], game.last_features]), np.r_[view, 0])
         return replace(
             game,
             cycle=game.cycle[kept],
@@ -102,14 +102,14 @@ class Mapping:
             last_features=states[-1],
         )
 
-    def _unseen(self, states: Floats, view: np.ndarray) -> Floats:
+    def _target_states(self, states: Floats, view: np.ndarray) -> Floats:
         """The target's states that these views would show as the given ones."""
-        back = self._backwards
+        back = self._inverse
         values = np.take_along_axis(states, back.feature[view], axis=1) * back.scale[view] + back.shift[view]
         return np.clip(values, back.low, back.high)
 
     @cached_property
-    def _backwards(self) -> Lens:
+    def _inverse(self) -> Lens:
         """A target's feature that a view does not read is as in the first view that does, or else at its middle."""
         inverses = [
             {j: Reading(i, 1 / scale, -shift / scale) for i, (j, scale, shift) in [*enumerate(readings)][::-1] if scale}

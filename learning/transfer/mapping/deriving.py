@@ -1,15 +1,15 @@
 """Mappings made from two tasks' types and names alone."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from difflib import SequenceMatcher
 
 import numpy as np
 
 from touchline.core.errors import InputError
-from touchline.core.task import Task
+from touchline.core.task import Task, Term
 from touchline.learning.transfer.mapping.correspondence import Mapping
-from touchline.learning.transfer.mapping.names import Names, all_objects, carried, first_word, split, terms_in
+from touchline.learning.transfer.mapping.names import Names, all_objects, translated
 from touchline.learning.transfer.mapping.views import Reading, View, following, following_actions
 
 _MOST_STAND_INS = 2
@@ -50,7 +50,7 @@ def shuffled(mapping: Mapping, rng: np.random.Generator) -> Mapping:
 
     features, covered, source, target = mapping.target.features, mapping.covered, mapping.source, mapping.target
     ours, theirs = Names(source), Names(target)
-    plain = [name for name in theirs.objects if not split(name)[1]]
+    plain = _plain(theirs.objects)
     feature_for = moved(len(features))
     action_for = {covered[i]: covered[j] for i, j in moved(len(covered)).items()}
     object_for = {plain[i]: plain[j] for i, j in moved(len(plain)).items()}
@@ -118,13 +118,13 @@ class Matcher:
         """The view that follows from these objects. Of rivals for one action, the earlier object's is kept."""
         objects = all_objects(stated, self.source, self.target)
         features = self.source.task.features
-        found = [following(feature.name, objects, self.target) for feature in features]
+        found = [following(feature.term, objects, self.target) for feature in features]
         for i, feature in enumerate(features):
             if look_alikes and found[i] is None:
-                found[i] = self._look_alike(feature.name, objects, {reading.feature for reading in found if reading})
+                found[i] = self._look_alike(feature.term, objects, {reading.feature for reading in found if reading})
         readings = tuple(reading or Reading.middle(feature) for reading, feature in zip(found, features, strict=True))
         order = {name: i for i, name in enumerate(stated)}
-        ranks = [[order.get(term, 0) for term in terms_in(action)] for action in self.source.actions]
+        ranks = [[order.get(term, 0) for term in action.parts()] for action in self.source.actions]
         pairs = sorted(following_actions(objects, self.source, self.target), key=lambda pair: ranks[pair[0]])
         actions = {j: i for i, j in reversed(pairs)}
         return View(objects, readings, tuple(sorted((i, j) for j, i in actions.items())))
@@ -133,7 +133,7 @@ class Matcher:
         """Each plain object's narrowest type, of those that have members in the other task."""
         kinds = [kind for kind in self._kinds if _plain(other.task.types[kind])]
         found = {name: kind for kind in reversed(kinds) for name in _plain(names.task.types[kind])}
-        return {name: found[name] for name in names.objects if name in found}
+        return {str(name): found[name] for name in names.objects if name in found}
 
     def _likeness(self, name: str, other: str) -> float:
         ours = {kind for kind in self._kinds if name in self.source.task.types[kind]}
@@ -145,32 +145,32 @@ class Matcher:
         source, target = self.source, self.target
         covered = {j for _, j in first.actions}
         for action, j in target.actions.items():
-            head, arguments = split(action)
-            if j in covered or len(arguments) != 1:
+            if j in covered or len(action.objects) != 1:
                 continue
+            (about,) = action.objects
             neighbours = [
-                (abs(target.objects[objects[own[0]]] - target.objects[arguments[0]]), -i, own[0])
-                for i, (functor, own) in enumerate(map(split, source.actions))
-                if functor == head and len(own) == 1 and own[0] in objects
+                (abs(target.objects[Term.of(objects[own.objects[0]])] - target.objects[about]), -i, own.objects[0])
+                for own, i in source.actions.items()
+                if own.predicate == action.predicate and len(own.objects) == 1 and own.objects[0] in objects
             ]
             if neighbours:
                 _, minus_i, name = min(neighbours)
-                yield replace(self.view(objects | {name: arguments[0]}, look_alikes), actions=((-minus_i, j),))
+                yield replace(self.view(objects | {name: about}, look_alikes), actions=((-minus_i, j),))
 
-    def _look_alike(self, name: str, objects: dict[str, str], taken: set[int]) -> Reading | None:
+    def _look_alike(self, name: Term, objects: dict[str, str], taken: set[int]) -> Reading | None:
         """The free feature with the most similar name, among those of the same first word about the same object."""
-        about = [objects[term] for term in terms_in(name) if term in objects][:1]
-        wanted = carried(name, objects, self.target)
+        about = tuple(objects[term] for term in name.parts() if term in objects)[:1]
+        wanted = translated(name, objects, self.target)
         fits = [
             (SequenceMatcher(None, wanted, other).ratio(), -j)
             for other, j in self.target.features.items()
-            if j not in taken and first_word(other) == first_word(name) and split(other)[1][:1] == about
+            if j not in taken and other.first_word == name.first_word and other.objects[:1] == about
         ]
         return Reading(-max(fits)[1]) if fits else None
 
 
-def _plain(members: tuple[str, ...]) -> list[str]:
-    return [name for name in members if not split(name)[1]]
+def _plain(members: Iterable[str]) -> list[str]:
+    return [name for name in members if not Term.of(name).objects]
 
 
 def _stretched(mapping: Mapping) -> Mapping:
@@ -190,8 +190,8 @@ def _with_stand_ins(mapping: Mapping) -> Iterator[Mapping]:
     """Mappings in which an action without arguments or counterpart, such as holdBall, stands for another such."""
     source, target, first = mapping.source.actions, mapping.target.actions, mapping.views[0]
     used = {i for view in mapping.views for i, _ in view.actions}
-    ours = [i for i, action in enumerate(source) if i not in used and not split(action)[1]]
-    theirs = [j for j, action in enumerate(target) if j not in mapping.covered and not split(action)[1]]
+    ours = [i for i, action in enumerate(source) if i not in used and not Term.of(action).objects]
+    theirs = [j for j, action in enumerate(target) if j not in mapping.covered and not Term.of(action).objects]
     for i, j in [(i, j) for i in ours for j in theirs][:_MOST_STAND_INS]:
         views = (replace(first, actions=tuple(sorted((*first.actions, (i, j))))), *mapping.views[1:])
         yield replace(mapping, views=views, name=f"look-alikes, and {source[i]} as {target[j]}")

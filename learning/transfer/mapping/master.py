@@ -33,21 +33,23 @@ class Master(MappingLearner):
         self._candidates = _candidates(self.matcher)
 
     def views(self, old: Transitions, new: Transitions, rng: np.random.Generator) -> list[View]:
-        judge = _Judge(self.source.task, old, new)
-        tried = sorted(self._candidates if len(self._candidates) > 1 else self._search(judge.error), key=judge.error)
+        predictor = _Predictor(self.source.task, old, new)
+        tried = sorted(
+            self._candidates if len(self._candidates) > 1 else self._search(predictor.error), key=predictor.error
+        )
         # The best view, then good ones that read more of the target: in 3-D Mountain Car, one for each axis.
         kept, read = [], set[int]()
         for view in tried:
             reads = {reading.feature for reading in view.readings if reading.scale}
-            if reads - read and judge.error(view) <= _GOOD_VIEW * judge.error(tried[0]):
+            if reads - read and predictor.error(view) <= _GOOD_VIEW * predictor.error(tried[0]):
                 kept.append(view)
                 read |= reads
 
         blend: list[View] = []
         for view in kept[:_MOST_VIEWS]:
-            errors = judge.errors(view)
+            errors = predictor.errors(view)
             shares = (errors <= _GOOD_ACTION * errors.min(axis=0)) / errors
-            weights = (shares / shares.sum(axis=0) * judge.error(kept[0]) / judge.error(view)).round(2)
+            weights = (shares / shares.sum(axis=0) * predictor.error(kept[0]) / predictor.error(view)).round(2)
             for weight in np.unique(weights[weights > 0])[::-1]:
                 pairs = tuple((old.actions[i], new.actions[j]) for i, j in np.argwhere(weights == weight))
                 blend.append(replace(view, actions=pairs, weight=float(weight)))
@@ -86,13 +88,12 @@ def _candidates(matcher: Matcher) -> list[View]:
     return [view]
 
 
-class _Judge:
+class _Predictor:
     """Fits each target action's change of state as a view sees it, and tests that on each of the source's actions."""
 
     def __init__(self, source: Task, old: Transitions, new: Transitions) -> None:
         self._new = new
-        self._low, high = np.array([(feature.low, feature.high) for feature in source.features]).T
-        self._span = np.where(high > self._low, high - self._low, 1.0)
+        self._low, self._span = source.ranges()
         # Rare jolts, such as a car's against the wall, would drown the differences between actions.
         changes = old.after - old.before
         usual = np.quantile(np.abs(changes), _USUAL, axis=0)

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from touchline.core.errors import InputError
-from touchline.core.task import Task
+from touchline.core.task import Task, Term
 from touchline.learning.functions import Floats
 from touchline.learning.transfer.extras import scikit_learn
-from touchline.learning.transfer.mapping.names import Names, all_objects, terms_in
+from touchline.learning.transfer.mapping.names import Names, all_objects
 from touchline.learning.transfer.mapping.transitions import MappingLearner, Transitions
 from touchline.learning.transfer.mapping.views import View, following
 from touchline.learning.transfer.method import Source
@@ -50,7 +50,7 @@ class Mlc(MappingLearner):
 
         views: dict[str, View] = {}
         for j in new.actions:
-            about = next((term for term in terms_in(self.target.actions[j]) if term in others), "")
+            about = next((term for term in Term.of(self.target.actions[j]).parts() if term in others), "")
             view = views.get(about) or replace(self.matcher.view(others[about]) if about else first, actions=())
             votes = _votes(classifier, self._described(new.through(view), read, read)[new.action == j])
             views[about] = replace(view, actions=tuple(sorted((*view.actions, (old.actions[votes.argmax()], j)))))
@@ -61,7 +61,7 @@ class Mlc(MappingLearner):
     ) -> Floats | None:
         """The target's objects by the source's, judged by the features that all of them have, if there are any."""
         source, target = self.matcher.source, self.matcher.target
-        about = [name for name in source.features if ours[0] in terms_in(name)]
+        about = [name for name in source.features if ours[0] in name.parts()]
 
         def group(objects: dict[str, str], names: Names) -> list[int]:
             found = (following(name, all_objects(objects, source, names), names) for name in about)
@@ -97,8 +97,8 @@ class Mlc(MappingLearner):
 
 def _scaled(steps: Transitions, task: Task) -> Transitions:
     """Without units. On a larger field every teammate would otherwise look like the furthest."""
-    low, high = np.array([(feature.low, feature.high) for feature in task.features]).T
-    before, after = ((states - low) / np.where(high > low, high - low, 1.0) for states in (steps.before, steps.after))
+    low, span = task.ranges()
+    before, after = ((states - low) / span for states in (steps.before, steps.after))
     return Transitions(before, steps.action, steps.reward / (np.abs(steps.reward).mean() or 1.0), after)
 
 

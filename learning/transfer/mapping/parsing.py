@@ -5,16 +5,15 @@ from contextlib import contextmanager
 from typing import Any
 
 from touchline.core.errors import InputError
-from touchline.core.task import Task
+from touchline.core.task import Task, Term
 from touchline.learning.advice.parser import MAX_CHARACTERS, MAX_NUMBER
 from touchline.learning.advice.syntax import nearest
 from touchline.learning.texts import parse_toml
 from touchline.learning.transfer.mapping.correspondence import Mapping
-from touchline.learning.transfer.mapping.names import Names, all_objects, carried
+from touchline.learning.transfer.mapping.names import MAX_NAME, Names, all_objects, translated
 from touchline.learning.transfer.mapping.views import Reading, View, following, following_actions
 
 MAX_VIEWS = 500
-MAX_NAME = 200
 _TABLES = ("objects", "features", "actions", "weight")
 
 
@@ -22,7 +21,7 @@ def parse_mapping(text: str, source: Task, target: Task, name: str = "the mappin
     """The mapping in a text, which messages call `name`. Raises InputError at a mistake."""
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"{name} has more than {MAX_CHARACTERS:,} characters, the most that a mapping may have.")
-    document = parse_toml(text, name, '"pass(a1)" = "pass(a2)"')
+    document = parse_toml(text, name, f'"{source.actions[-1]}" = "{target.actions[-1]}"')
 
     with _within(name):
         _check_keys(document, ("source", "target", *_TABLES, "also"))
@@ -84,8 +83,8 @@ class _Reader:
         return View(objects, every, pairs, weight)
 
     def _entries(
-        self, tables: dict[str, Any], kind: str, known: Collection[str], where: str
-    ) -> Iterator[tuple[str, Any, str]]:
+        self, tables: dict[str, Any], kind: str, known: Collection[Term], where: str
+    ) -> Iterator[tuple[Term, Any, str]]:
         """Each entry of a table: the source's name for its key, its value, and what a message calls it."""
         table = tables.get(f"{kind}s", {})
         if not isinstance(table, dict):
@@ -101,7 +100,7 @@ class _Reader:
                     raise InputError(f'it is the same as "{seen[name]}". Keep one of the two.')
             yield name, value, entry
 
-    def _reading(self, name: str, value: Any) -> Reading:
+    def _reading(self, name: Term, value: Any) -> Reading:
         target = self._target
         if isinstance(value, str):
             value = {"feature": value}
@@ -120,14 +119,14 @@ class _Reader:
             raise InputError(f"it is never {constant:g}. Give a value from {feature.low:g} to {feature.high:g}.")
         return Reading.constant(constant)
 
-    def _unstated(self, name: str, objects: dict[str, str]) -> Reading:
+    def _unstated(self, name: Term, objects: dict[str, str]) -> Reading:
         if reading := following(name, objects, self._target):
             return reading
         middle = Reading.middle(self._source.task.features[self._source.features[name]]).shift
         raise InputError(
             f"nothing stands for '{name}', as {self._target.task.name} has no "
-            f"'{carried(name, objects, self._target)}'. Map its objects, or list it under [features] with one of the "
-            f'target\'s features or a typical value, as in "{name}" = {middle:g}.'
+            f"'{translated(name, objects, self._target)}'. Map its objects, or list it under [features] with one of "
+            f'the target\'s features or a typical value, as in "{name}" = {middle:g}.'
         )
 
 
@@ -139,10 +138,10 @@ def _within(place: str) -> Iterator[None]:
         raise InputError(f"{place}: {error}") from None
 
 
-def _find(written: Any, kind: str, known: Collection[str], names: Names) -> str:
+def _find(written: Any, kind: str, known: Collection[Term], names: Names) -> Term:
     if not isinstance(written, str) or not 0 < len(written) <= MAX_NAME:
         raise InputError(f"{repr(written)[:40]} is not a name. Give one of {names.task.name}'s {kind}s, in quotes.")
-    if (name := names.spell(written)) in known:
+    if (name := names.read(written, known)) in known:
         return name
     if kind == "feature" and name.replace(".", "", 1).lstrip("-").isdigit():
         way_out = "Write a constant without quotes."

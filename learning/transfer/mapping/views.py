@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from touchline.core.task import Feature
-from touchline.learning.transfer.mapping.names import Names, carried
+from touchline.core.task import Feature, Term
+from touchline.learning.transfer.mapping.names import Names, translated
 
 
 class Reading(NamedTuple):
@@ -38,13 +38,13 @@ class View:
     weight: float = 1.0
 
 
-def following(feature: str, objects: Mapping[str, str], target: Names) -> Reading | None:
+def following(feature: Term, objects: Mapping[str, str], target: Names) -> Reading | None:
     """The target's feature whose name is this one's with its objects replaced, if there is one."""
-    index = target.features.get(carried(feature, objects, target))
+    index = target.features.get(translated(feature, objects, target))
     return None if index is None else Reading(index)
 
 
 def following_actions(objects: Mapping[str, str], source: Names, target: Names) -> tuple[tuple[int, int], ...]:
     """Likewise each of the source's actions."""
-    found = ((i, target.actions.get(carried(action, objects, target))) for action, i in source.actions.items())
+    found = ((i, target.actions.get(translated(action, objects, target))) for action, i in source.actions.items())
     return tuple((i, j) for i, j in found if j is not None)

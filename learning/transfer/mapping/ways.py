@@ -1,10 +1,11 @@
 """Mappings that `--mapping` names by the way to make them: learned from the first target games, or controls."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from pydantic import Field
 
 from touchline.core.game import Game
 from touchline.learning.functions import QFunction
@@ -15,7 +16,6 @@ from touchline.learning.transfer.mapping.master import Master, uniform
 from touchline.learning.transfer.mapping.mlc import Mlc
 from touchline.learning.transfer.mapping.transitions import MappingLearner
 from touchline.learning.transfer.method import Context, Method, Note, Source
-from touchline.learning.transfer.parameters import number, whole
 
 Build = Callable[[Context], Method]
 
@@ -36,9 +36,9 @@ class Learned(Method):
         super().__init__(context)
         self._build = build
         self._learners = [kind(source, context.task) for source in context.sources]
-        self._least_games = whole(context, "mapping_games", least=1)
-        self._least_decisions = whole(context, "mapping_decisions")
-        self._exploration = number(context, "mapping_exploration", most=1)
+        self._least_games = context.options["mapping_games"]
+        self._least_decisions = context.options["mapping_decisions"]
+        self._exploration = context.options["mapping_exploration"]
         self._games: list[Game] = []
         self._inner: Method | None = None
 
@@ -77,14 +77,17 @@ class Learned(Method):
 
 
 def _learned(kind: type[MappingLearner]) -> Way:
-    options = {"mapping_games": 10, "mapping_decisions": 500, "mapping_exploration": 0.25}
+    options = {
+        "mapping_games": Field(10, ge=1),
+        "mapping_decisions": Field(500, ge=0),
+        "mapping_exploration": Field(0.25, ge=0, le=1),
+    }
     return Way(lambda context, build: Learned(context, build, kind), options)
 
 
 def _control(make: Callable[[Source, Context], TaskMapping]) -> Way:
     def wrap(context: Context, build: Build) -> Method:
-        mappings: Sequence[TaskMapping] = [make(source, context) for source in context.sources]
-        return build(replace(context, mappings=mappings))
+        return build(replace(context, mappings=[make(source, context) for source in context.sources]))
 
     return Way(wrap, {})
 

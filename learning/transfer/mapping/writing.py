@@ -4,8 +4,8 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from touchline.core.task import Task
-from touchline.learning.transfer.mapping.names import Names, all_objects, split
+from touchline.core.task import Task, Term
+from touchline.learning.transfer.mapping.names import Names, all_objects
 from touchline.learning.transfer.mapping.views import Reading, View, following
 
 _GUIDE = """\
@@ -18,7 +18,7 @@ def to_toml(source: Task, target: Task, views: Sequence[View]) -> str:
     ours, theirs = Names(source), Names(target)
     lines = [_GUIDE, f"source = {_text(source.name)}", f"target = {_text(target.name)}"]
     first_objects: Mapping[str, str] = {}
-    first_readings: Mapping[str, Reading] = {}
+    first_readings: Mapping[Term, Reading] = {}
     for number, view in enumerate(views):
         prefix = "also." if number else ""
         if number:
@@ -58,7 +58,7 @@ def _objects_to_state(
     view: View, inherited: Mapping[str, str], source: Names, target: Names, every_plain: bool
 ) -> dict[str, str]:
     unstated = all_objects(inherited, source, target)
-    plain = {name: other for name, other in view.objects.items() if not split(name)[1]}
+    plain = {name: other for name, other in view.objects.items() if not Term.of(name).objects}
     stated = {name: other for name, other in plain.items() if every_plain or other != unstated.get(name)}
     unstated = all_objects({**inherited, **stated}, source, target)
     return stated | {name: other for name, other in view.objects.items() if other != unstated.get(name)}

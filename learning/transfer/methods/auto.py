@@ -1,11 +1,12 @@
 """Transfer with no human help: propose mappings, let the first target games judge them, and start from the best."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import reduce
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
+from pydantic import Field
 
 from touchline.core.errors import InputError
 from touchline.core.game import Game
@@ -16,7 +17,6 @@ from touchline.learning.transfer.mapping import Mapping as TaskMapping
 from touchline.learning.transfer.mapping import propose_mappings
 from touchline.learning.transfer.mapping.mapped import Mapped
 from touchline.learning.transfer.method import Context, Method, Note, Source
-from touchline.learning.transfer.parameters import number, whole
 
 _JUDGEMENTS = 4  # each after twice as many games as the last
 _NEARLY = 0.8  # a candidate with this share of the best correlation is as good
@@ -58,12 +58,12 @@ class Auto(Method):
     """
 
     needs_mapping = False
-    options: ClassVar[Mapping[str, Any]] = {"games": 25, "strength": 0.45}
+    options: ClassVar = {"games": Field(25, ge=1), "strength": Field(0.45, ge=1e-6)}
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._due = [whole(context, "games", 1) * 2**n for n in range(_JUDGEMENTS)]
-        self._size = number(context, "strength", 1e-6) * context.task.value_range
+        self._due = [context.options["games"] * 2**n for n in range(_JUDGEMENTS)]
+        self._size = context.options["strength"] * context.task.value_range
         self._notes: list[Note] = []
         self._warnings: list[str] = []
         self._candidates = list(self._propose())
@@ -126,16 +126,16 @@ class Auto(Method):
         return reduce(Sum, shares) if shares else None
 
     def _choose(self, evidence: Evidence, played: int) -> None:
-        verdicts = [evidence.judge(candidate.function()) for candidate in self._candidates]
-        ranked = sorted(range(len(verdicts)), key=lambda i: -verdicts[i].correlation)
-        likely = [i for i in ranked if verdicts[i].exceeds(_LIKELY)]
-        best = verdicts[likely[0]].correlation if likely else 0.0
+        fits = [evidence.judge(candidate.function()) for candidate in self._candidates]
+        ranked = sorted(range(len(fits)), key=lambda i: -fits[i].correlation)
+        likely = [i for i in ranked if fits[i].exceeds(_LIKELY)]
+        best = fits[likely[0]].correlation if likely else 0.0
         before, present = self.source, evidence.judge(self._blend())
         if present.correlation > max(best - present.error, 0.0):
             title = "kept its choice"
         else:
             kin = [i for i in likely if self._candidates[i].source is self._candidates[likely[0]].source]
-            self._chosen = [i for i in kin if verdicts[i].correlation >= _NEARLY * best]
+            self._chosen = [i for i in kin if fits[i].correlation >= _NEARLY * best]
             title = f"chose {self.source.name}" if self.source else "dropped its source" if before else "chose nothing"
             present = evidence.judge(self._blend())
         trusted = present.exceeds(_SURE) and present.correlation >= _STRONG
@@ -144,7 +144,7 @@ class Auto(Method):
 
         lines = ["Each candidate's correlation with what came of the decisions so far. * marks those now in use."]
         for i in dict.fromkeys([*ranked[:_SHOWN], *self._chosen]):
-            figures = f"{verdicts[i].correlation:5.2f} ± {verdicts[i].error:.2f}"
+            figures = f"{fits[i].correlation:5.2f} ± {fits[i].error:.2f}"
             lines.append(f"{'*' if i in self._chosen else ' '} {figures}  {self._candidates[i]}")
         lines += ["The evidence is strong, so the learner explores less."] * bool(self._parts.settings)
         self._notes.append(Note(f"After {played} games, auto {title}", "\n".join(lines)))

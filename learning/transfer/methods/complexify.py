@@ -1,16 +1,15 @@
 """Complexification (Taylor and Stone, 2007): learn with tiles of single features, then go on with joint tiles."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from pydantic import Field
 
 from touchline.core.errors import InputError
 from touchline.core.game import Game
 from touchline.learning.functions import QFunction
 from touchline.learning.parts import Parts
 from touchline.learning.transfer.method import Context, Method, Note
-from touchline.learning.transfer.parameters import whole
 
 
 class Complexify(Method):
@@ -21,7 +20,7 @@ class Complexify(Method):
     """
 
     needs_source = needs_mapping = False
-    options: ClassVar[Mapping[str, Any]] = {"window": 250}
+    options: ClassVar = {"window": Field(250, ge=1)}
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -36,7 +35,7 @@ class Complexify(Method):
                 "--transfer complexify ends with joint tiles, so it cannot begin with them. "
                 "Leave the approximator unset, or choose tiles or rbf."
             )
-        self._window = whole(context, "window", 1)
+        self._window = context.options["window"]
         self._scores: list[float] = []
         self._parts = Parts(settings=coarse)
         if context.sources:

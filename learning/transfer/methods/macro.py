@@ -6,22 +6,22 @@ rules say when to enter a node and when to stay in it, and with which action. Th
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
+from pydantic import Field
 
 from touchline.core.errors import InputError
+from touchline.core.task import Term
 from touchline.learning.functions import Floats, Guide
 from touchline.learning.parts import Parts
 from touchline.learning.transfer.clauses.clause import Bools, Clause, Ground, Head, Ints, Side
 from touchline.learning.transfer.clauses.examples import Decisions
 from touchline.learning.transfer.clauses.language import mapped_heads
 from touchline.learning.transfer.clauses.rulesets import Scored, rule_set
-from touchline.learning.transfer.mapping.names import first_word
 from touchline.learning.transfer.method import Context, Method, Note
-from touchline.learning.transfer.parameters import flag, whole
 
 _MAX_NODES = 4
 _RULES = 4  # for each action of a node, to enter it and again to stay
@@ -40,13 +40,13 @@ class Node(NamedTuple):
 class Macro(Method):
     """The option `shuffled` is a control: the same nodes in another order."""
 
-    options: ClassVar[Mapping[str, Any]] = {"games": 100, "shuffled": False}
+    options: ClassVar = {"games": Field(100, ge=0), "shuffled": Field(False)}
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._games = whole(context, "games")
+        self._games = context.options["games"]
         self.nodes = _learn_nodes(context)
-        if flag(context, "shuffled"):
+        if context.options["shuffled"]:
             self.nodes = _shuffle(self.nodes, np.random.default_rng(context.seed))
         # The last node leads back to the first.
         after = pairwise([*self.nodes, self.nodes[0]])
@@ -96,10 +96,10 @@ class _Choice:
 def _learn_nodes(context: Context) -> list[Node]:
     source, heads = context.source, mapped_heads(context.mapping)
     decisions = Decisions.of(source)
-    kinds = list(dict.fromkeys(first_word(head.name) for head in heads))
+    kinds = list(dict.fromkeys(Term.of(head.name).first_word for head in heads))
     letters = np.full(len(source.task.actions), _UNSHARED)
     for head in heads:
-        letters[head.actions[Side.SOURCE]] = chr(ord("a") + kinds.index(first_word(head.name)))
+        letters[head.actions[Side.SOURCE]] = chr(ord("a") + kinds.index(Term.of(head.name).first_word))
     texts = ["".join(letters[game.action]) for game in source.games]
     scores = np.array([game.score for game in source.games])
     good = (scores >= np.median(scores)) & ((scores > scores.min()) | (scores.min() > 0))

@@ -4,10 +4,10 @@ The source's Q-values for each action are clustered into bins, and weighted firs
 probability. The first games are played greedily on Q(s, a) = Σ_b P(b | s, a) · Q(bin b's examples most like s).
 """
 
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from pydantic import Field
 from scipy.cluster.hierarchy import fcluster, ward
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
@@ -20,7 +20,6 @@ from touchline.learning.transfer.clauses.language import mapped_heads
 from touchline.learning.transfer.clauses.rulesets import rule_set
 from touchline.learning.transfer.clauses.search import Examples
 from touchline.learning.transfer.method import Context, Method, Note
-from touchline.learning.transfer.parameters import flag, whole
 
 _EXAMPLES = 1000  # for each action predicate
 _BINS = 5
@@ -31,13 +30,13 @@ _PRIOR_VARIANCE = 10.0  # of a weight
 class Mln(Method):
     """Without `network` it is a control: the source's own Q-function, read through the mapping, plays instead."""
 
-    options: ClassVar[Mapping[str, Any]] = {"games": 100, "network": True}
+    options: ClassVar = {"games": Field(100, ge=0), "network": Field(True)}
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._games = whole(context, "games")
+        self._games = context.options["games"]
         self.networks: list[Network] = []
-        if flag(context, "network"):
+        if context.options["network"]:
             decisions = Decisions.of(context.source)
             q = context.source.model.q_values(decisions.states)
             self.networks = [Network(head, decisions, q) for head in mapped_heads(context.mapping)]

@@ -1,11 +1,11 @@
 """Model reuse, §4 of Torrey et al.: play the translated model for a while, then learn from those games."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import ClassVar
+
+from pydantic import Field
 
 from touchline.learning.parts import Examples, Parts
 from touchline.learning.transfer.method import Context, Method
-from touchline.learning.transfer.parameters import flag, whole
 
 
 class ModelReuse(Method):
@@ -15,14 +15,19 @@ class ModelReuse(Method):
     With `convert_units`, the source's values are first scaled to the target's range. The paper takes them as they are.
     """
 
-    options: ClassVar[Mapping[str, Any]] = {"demonstration": 250, "examples": 100, "fading": 250, "convert_units": True}
+    options: ClassVar = {
+        "demonstration": Field(250, ge=0),
+        "examples": Field(100, ge=0),
+        "fading": Field(250, ge=1),
+        "convert_units": Field(True),
+    }
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._demonstration, self._examples = whole(context, "demonstration"), whole(context, "examples")
-        self._fading = whole(context, "fading", least=1)
+        self._demonstration, self._examples = context.options["demonstration"], context.options["examples"]
+        self._fading = context.options["fading"]
         mapping = context.mapping
-        factor = mapping.exchange_rate if flag(context, "convert_units") else 1.0
+        factor = mapping.exchange_rate if context.options["convert_units"] else 1.0
         self._model = mapping.translate(context.source.model, factor)
 
     def parts(self, played: int) -> Parts:

@@ -1,12 +1,12 @@
 """Offline representation transfer (Taylor and Stone, 2007): the same task, in a new approximator."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import ClassVar
+
+from pydantic import Field
 
 from touchline.core.errors import InputError
 from touchline.learning.parts import Examples, Parts
 from touchline.learning.transfer.method import Context, Method, Note
-from touchline.learning.transfer.parameters import whole
 
 _EXAMPLES = 1000
 
@@ -18,12 +18,12 @@ class Ort(Method):
     """
 
     needs_mapping = False
-    options: ClassVar[Mapping[str, Any]] = {"recording": 50}
+    options: ClassVar = {"recording": Field(50, ge=1)}
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._teacher = teacher = context.same_task_model("ort")
-        self._recording = whole(context, "recording", 1)
+        self._recording = context.options["recording"]
         changes = context.settings.unlike(context.task, teacher)
         if changes is None:
             raise InputError(

@@ -1,12 +1,12 @@
 """Policy transfer, §5 of Torrey et al.: advise the source's order of the actions, not their values."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import ClassVar
+
+from pydantic import Field
 
 from touchline.core.errors import InputError
 from touchline.learning.parts import Parts, Preferences
 from touchline.learning.transfer.method import Context, Method
-from touchline.learning.transfer.parameters import number
 
 
 class Policy(Method):
@@ -16,7 +16,7 @@ class Policy(Method):
     KeepAway's values would meet BreakAway's Δ everywhere, and BreakAway's would meet KeepAway's nowhere.
     """
 
-    options: ClassVar[Mapping[str, Any]] = {"gap": 0.01}
+    options: ClassVar = {"gap": Field(0.01, ge=0, le=1)}
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -27,7 +27,7 @@ class Policy(Method):
                 f"{context.task.actions[mapping.covered[0]]}. Map a second one, or choose another method."
             )
         translated = mapping.translate(context.source.model, mapping.exchange_rate)
-        gap = number(context, "gap", most=1) * context.task.value_range
+        gap = context.options["gap"] * context.task.value_range
         self._parts = Parts(preferences=Preferences(translated, mapping.covered, gap))
 
     def parts(self, played: int) -> Parts:

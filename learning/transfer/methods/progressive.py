@@ -4,19 +4,19 @@ Madden and Howley (2004), "Transfer of experience between reinforcement learning
 difficulty".
 """
 
-from collections.abc import Mapping
 from functools import reduce
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
 from touchline.core.game import Game
 from touchline.learning.functions import Floats, Guide, QFunction, Sum
 from touchline.learning.parts import Parts
 from touchline.learning.transfer.decision_lists.rules import MAX_RULES, Bonus, learn_rules
 from touchline.learning.transfer.method import Context, Method, Note, Source
-from touchline.learning.transfer.parameters import columns, number, whole
+from touchline.learning.transfer.parameters import columns
 from touchline.learning.widening import best_action
 
 
@@ -27,16 +27,22 @@ class Progressive(Method):
     rules do not advise begin lower by `bias`, a share of the task's range of values.
     """
 
-    options: ClassVar[Mapping[str, Any]] = {"rules": 32, "abstract": "all", "state": "all", "tiles": 4096, "bias": 0.01}
+    options: ClassVar = {
+        "rules": Field(32, ge=2, le=MAX_RULES),
+        "abstract": "all",
+        "state": "all",
+        "tiles": Field(4096, ge=2, le=2**60),
+        "bias": Field(0.01, ge=0, le=100),
+    }
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        task, tiles, rules = context.task, whole(context, "tiles", 2, 2**60), whole(context, "rules", 2, MAX_RULES)
+        task, tiles, rules = context.task, context.options["tiles"], context.options["rules"]
         # A feature needs two intervals to count at all, so there may be room only for the first few.
-        self._columns = np.array(columns(context, "state", task)[: tiles.bit_length() - 1])
+        self._columns = np.array(columns(context.options, "state", task)[: tiles.bit_length() - 1])
         self._intervals = int(tiles ** (1 / len(self._columns)) + 1e-6)
-        self._low, high = np.array([(task.features[i].low, task.features[i].high) for i in self._columns]).T
-        self._scale = (self._intervals - 1e-6) / np.where(high > self._low, high - self._low, 1.0)
+        self._low, span = (each[self._columns] for each in task.ranges())
+        self._scale = (self._intervals - 1e-6) / span
         self._visited: set[bytes] = set()
 
         kinds: dict[tuple[str, ...], list[Source]] = {}
@@ -44,11 +50,11 @@ class Progressive(Method):
             kinds.setdefault((*(f.name for f in source.task.features), *source.task.actions), []).append(source)
         voters, self._notes = [], []
         for alike in kinds.values():
-            learned = learn_rules(alike, rules, columns(context, "abstract", alike[0].task))
+            learned = learn_rules(alike, rules, columns(context.options, "abstract", alike[0].task))
             voters.append(context.mappings[context.sources.index(alike[-1])].function(learned))
             self._notes.append(learned.note(alike))
         self._rules: QFunction = reduce(Sum, voters)
-        bias = Bonus(self._rules, 0.0, -number(context, "bias", 0, 100) * task.value_range)
+        bias = Bonus(self._rules, 0.0, -context.options["bias"] * task.value_range)
         self._parts = Parts(prior=bias, prior_only_leans=True, behaviour=self._guide)
 
     def parts(self, played: int) -> Parts:

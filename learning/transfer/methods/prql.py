@@ -4,17 +4,17 @@ PLPR grows the library by the policies that are novel. Fernández and Veloso (20
 reinforcement learning agent".
 """
 
-from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
+from pydantic import Field
 
 from touchline.core.game import Game
 from touchline.learning.functions import Floats, Guide, QFunction
 from touchline.learning.parts import Parts
 from touchline.learning.transfer.games.carrying import returns
 from touchline.learning.transfer.method import Context, Method, Note
-from touchline.learning.transfer.parameters import number
 
 
 def is_novel(own_gain: float, reuse_gains: Sequence[float], delta: float, floor: float = 0.0) -> bool:
@@ -31,12 +31,16 @@ class Prql(Method):
     After k games the draw is a softmax of k × `sharpening` × mean return, as a share of the range of values.
     """
 
-    options: ClassVar[Mapping[str, Any]] = {"decay": 0.95, "sharpening": 0.05, "delta": 0.25}
+    options: ClassVar = {
+        "decay": Field(0.95, ge=0, le=1),
+        "sharpening": Field(0.05, ge=0, le=1000),
+        "delta": Field(0.25, ge=0, le=1),
+    }
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._decay, self._delta = number(context, "decay", 0, 1), number(context, "delta", 0, 1)
-        self._sharpening = number(context, "sharpening", 0, 1000) / context.task.value_range
+        self._decay, self._delta = context.options["decay"], context.options["delta"]
+        self._sharpening = context.options["sharpening"] / context.task.value_range
         self._library = [m.function(s.model) for s, m in zip(context.sources, context.mappings, strict=True)]
         self._covered = [np.array(mapping.covered) for mapping in context.mappings]
         # For each policy of the library, and last for the learner's own.

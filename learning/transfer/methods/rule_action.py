@@ -6,9 +6,9 @@ from touchline.learning.transfer.decision_lists.rule_transfer import RuleTransfe
 
 
 class RuleAction(RuleTransfer):
-    def lasting(self) -> Parts:
+    def rule_parts(self) -> Parts:
         return Parts(option=self.rules)
 
-    def obey(self, features: Floats) -> int:
+    def advised_action(self, features: Floats) -> int:
         """The extra action itself, so that it gets the credit for the first games."""
         return len(self.context.task.actions)

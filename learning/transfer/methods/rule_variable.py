@@ -5,5 +5,5 @@ from touchline.learning.transfer.decision_lists.rule_transfer import RuleTransfe
 
 
 class RuleVariable(RuleTransfer):
-    def lasting(self) -> Parts:
+    def rule_parts(self) -> Parts:
         return Parts(variable=self.rules)

@@ -3,10 +3,10 @@
 Lazaric, Restelli and Bonarini (2008), "Transfer of samples in batch reinforcement learning".
 """
 
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from pydantic import Field
 
 from touchline.core.game import Game
 from touchline.learning.functions import Floats, QFunction
@@ -14,7 +14,6 @@ from touchline.learning.parts import Parts
 from touchline.learning.transfer.games.carrying import latest_games
 from touchline.learning.transfer.games.compliance import Transitions, compliance, excerpts
 from touchline.learning.transfer.method import Context, Method, Note
-from touchline.learning.transfer.parameters import number, whole
 
 _POOL = 2  # each source offers so many times the full set
 _GROWTH = 1.5  # samples are drawn anew once the target's own have grown by this factor
@@ -27,12 +26,12 @@ class Samples(Method):
     `tolerance` times their spread.
     """
 
-    options: ClassVar[Mapping[str, Any]] = {"samples": 5000, "reach": 0.1, "tolerance": 0.5}
+    options: ClassVar = {"samples": Field(5000, ge=1), "reach": Field(0.1, ge=1e-6), "tolerance": Field(0.5, ge=1e-6)}
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._wanted = whole(context, "samples", 1)
-        self._reach, self._tolerance = number(context, "reach", 1e-6), number(context, "tolerance", 1e-6)
+        self._wanted = context.options["samples"]
+        self._reach, self._tolerance = context.options["reach"], context.options["tolerance"]
         pairs = zip(context.sources, context.mappings, strict=True)
         self._games = [latest_games(source, mapping, _POOL * self._wanted) for source, mapping in pairs]
         self._pools = [Transitions.of(games) for games in self._games]
@@ -61,10 +60,10 @@ class Samples(Method):
         return [Note("Samples taken from each source", "\n".join(self._history))]
 
     def _draw(self) -> None:
-        rng, judged = np.random.default_rng([self.context.seed, self._count]), self._judge()
-        total = sum(complies for complies, _ in judged)
+        rng, compared = np.random.default_rng([self.context.seed, self._count]), self._compliances()
+        total = sum(complies for complies, _ in compared)
         samples, told = [], []
-        for source, games, (complies, log_relevance) in zip(self.context.sources, self._games, judged, strict=True):
+        for source, games, (complies, log_relevance) in zip(self.context.sources, self._games, compared, strict=True):
             count = round((self._wanted - self._count) * complies / total) if total else 0
             # The largest after adding Gumbel noise are a draw by relevance, without replacement.
             chosen = np.zeros(len(log_relevance), np.bool_)
@@ -74,26 +73,26 @@ class Samples(Method):
         self._history.append(f"With {self._count:,} of its own: {', '.join(told)}")
         self._parts, self._drawn_at = Parts(samples=samples), self._count
 
-    def _judge(self) -> list[tuple[float, Floats]]:
+    def _compliances(self) -> list[tuple[float, Floats]]:
         """Each source's compliance, and the logarithm of each of its samples' relevance, exp(−((1 − c) / d)²)."""
         if not self._own:
             return [(1.0, np.zeros(len(pool.action))) for pool in self._pools]
-        own, features = Transitions.of(self._own), self.context.task.features
+        own, spans = Transitions.of(self._own), self.context.task.ranges()[1]
         rewards = np.concatenate([each.reward for each in (own, *self._pools)])
         changes = np.concatenate([each.change for each in (own, *self._pools)])
         # Distances are root mean squares over the features, so that the options mean the same in any task.
-        root = np.sqrt(len(features))
+        root = np.sqrt(len(spans))
         units = (
-            self._reach * root * np.array([feature.high - feature.low or 1.0 for feature in features]),
+            self._reach * root * spans,
             self._tolerance * float(_spread(rewards)),
             self._tolerance * root * _spread(changes),
         )
-        own, judged = own.in_units(*units), []
+        own, compared = own.in_units(*units), []
         for pool in (pool.in_units(*units) for pool in self._pools):
             agreement, distance = compliance(pool, own)
             doubt = (1 - agreement / (agreement.max() or 1.0)) / np.maximum(distance, 1e-6)
-            judged.append((float(compliance(own, pool)[0].mean()), -(doubt**2)))
-        return judged
+            compared.append((float(compliance(own, pool)[0].mean()), -(doubt**2)))
+        return compared
 
 
 def _spread(values: Floats) -> Floats:

@@ -3,16 +3,16 @@
 Konidaris and Barto (2006), "Autonomous shaping: knowledge transfer in reinforcement learning".
 """
 
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from pydantic import Field
 
 from touchline.learning.functions import Floats
 from touchline.learning.parts import Parts
 from touchline.learning.transfer.games.carrying import latest_games, returns, reward_factor
 from touchline.learning.transfer.method import Context, Method, Note
-from touchline.learning.transfer.parameters import columns, whole
+from touchline.learning.transfer.parameters import columns
 
 # On senses scaled to their ranges. It shares weight evenly among senses that a mapping fills from one.
 _RIDGE = 1e-4
@@ -21,13 +21,13 @@ _RIDGE = 1e-4
 class Shaping(Method):
     """The potential is a linear function of the `senses`, fitted to the returns of each source's last `decisions`."""
 
-    options: ClassVar[Mapping[str, Any]] = {"senses": "all", "decisions": 2000}
+    options: ClassVar = {"senses": "all", "decisions": Field(2000, ge=1)}
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        task, self._senses = context.task, columns(context, "senses", context.task)
-        states, values = self._experience(whole(context, "decisions", 1))
-        spans = np.array([task.features[i].high - task.features[i].low or 1.0 for i in self._senses])
+        task, self._senses = context.task, columns(context.options, "senses", context.task)
+        states, values = self._experience(context.options["decisions"])
+        spans = task.ranges()[1][self._senses]
         x, y = (states - states.mean(axis=0))[:, self._senses] / spans, values - values.mean()
         fitted = np.linalg.solve(x.T @ x + _RIDGE * len(x) * np.eye(len(spans)), x.T @ y)
         self._explained = 1 - np.var(y - x @ fitted) / np.var(y) if np.var(y) else 0.0

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from touchline.core.errors import InputError
+from touchline.core.task import Feature, Task
 from touchline.learning.advice import load_advice, parse_advice
 from touchline.soccer.tasks import load_task
 
@@ -24,6 +25,9 @@ Add to pass(Teammate): gain(Teammate, Value), Value >= 1
     [
         {"IF": "if", "AND": "And", "THEN": "then", "prefer": "PREFER", "over all actions by": "Over ALL Actions BY"},
         {"Add to": "ADD TO", " is ": " IS "},
+        {"distBetween": "DistBetween", "a0": "A0", "goalie": "GOALIE", "timeLeft": "TimeLeft", "shoot": "SHOOT"},
+        {"GoalPart": "goalpart", "Teammate": "TEAMMATE", "Opponent": "opponent", "pass": "Pass"},
+        {"diffGoalDistance": "diffgoaldistance", ": gain": ": Gain", "Value >=": "value >=", "Value) :-": "VALUE) :-"},
         {" ": "\t"},
         {" ": "\N{NO-BREAK SPACE}"},
         {", ": ",", " >= ": ">=", " - ": "-", " :- ": ":-"},
@@ -50,10 +54,30 @@ def test_spellings_give_the_same_rules(tmp_path, changes):
     assert load_advice(path, TASK) == parse_advice(text, TASK) == expected
 
 
+@pytest.mark.parametrize("case", [str.lower, str.upper, str.title])
+def test_names_are_read_in_any_letter_case(rules, case):
+    text = (
+        "If distBetween(a0, goalCenter) > 12 then prefer moveAhead over moveAway\n"
+        "If distBetween(a0, OtherTeammate) < distBetween(Teammate, minDistDefender(Teammate))\n"
+        "and distBetween(a0, Teammate2) < 9 then prefer pass(Teammate) over the move actions"
+    )
+    assert rules(case(text)) == rules(text)
+
+
+def test_a_feature_that_is_named_like_an_action_stays_a_feature(rules):
+    assert rules("Shoot :- timeLeft < 1.\nIF Shoot" + THEN) == ["IF Shoot >= 1" + THEN]
+
+
+def test_an_object_that_is_missing_is_not_read_as_a_numbered_variable():
+    task = Task("house", (Feature("light(room1)", 0, 1),), ("stay", "go"), types={"Room": ("room1",)})
+    with pytest.raises(InputError, match="no object or type 'room7'"):
+        parse_advice("IF light(room7) > 0 THEN prefer go over stay", task)
+
+
 # In each, ^ marks where the message must point.
 MISTAKES = [
     ("IF ^distBetwen(a0, a1) < 5" + THEN, "no feature 'distBetwen'. Did you mean 'distBetween'?"),
-    ("IF ^TIMELEFT < 5" + THEN, "Did you mean 'timeLeft'?"),
+    ("near :- timeLeft < 1.\nNear :- timeLeft < 2.\nIF ^NEAR" + THEN, "'Near' or 'near', which differ only in letter"),
     ("IF ^stamina < 5" + THEN, "It has angleDefinedBy, diffGoalDistance, distBetween, timeLeft."),
     ("IF distBetween(a0, ^goalCentre) < 5" + THEN, "Did you mean 'goalCenter'?"),
     ("IF distBetween(a0, ^Teamate) < 5" + THEN, "Did you mean 'Teammate'?"),

@@ -1,8 +1,11 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from touchline.core.errors import InputError
+from touchline.core.task import Feature, Task
 from touchline.learning.transfer.mapping import examples, parse_mapping, read_mapping
 from touchline.soccer.tasks import load_task
 
@@ -105,3 +108,19 @@ def test_any_slip_gives_a_message_or_a_mapping_that_reads_back(at, cut, typed):
         assert str(error).startswith("mine.toml")
     else:
         assert parse(mapping.to_toml()) == mapping
+
+
+@pytest.mark.parametrize("case", [str.lower, str.upper, str.title])
+def test_names_are_read_in_any_letter_case(case):
+    source, target = (load_task(name).task for name in ("keepaway-3v2", "breakaway-3v2"))
+    text = read_mapping("ka-to-ba")
+    retyped = re.sub(r'"[^"]*"|\b[kt]\d\b', lambda name: case(name[0]), text)
+    assert retyped != text
+    assert parse_mapping(retyped, source, target) == parse_mapping(text, source, target)
+
+
+def test_a_name_that_fits_two_in_its_letters_must_be_exact():
+    task = Task("twins", (Feature("x", 0, 1),), ("goUp", "goup"))
+    assert parse_mapping('actions = { goUp = "goup" }', task, task).covered == (1,)
+    with pytest.raises(InputError, match="'GOUP' could be 'goUp' or 'goup', which differ only in letter case"):
+        parse_mapping('actions = { goUp = "GOUP" }', task, task)

@@ -3,13 +3,16 @@
 import itertools
 import os
 import shutil
+import tempfile
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from touchline.core.errors import InputError
+from touchline.core.errors import InputError, RecordingError
 
 # The official server's configuration file, in its private folder. Its own are named *.conf.
 OPTIONS_FILE = "touchline.options"
+# The exit status by which a server's process says that it could not write the logs.
+LOGS_CUT_SHORT = 3
 
 
 def log_folder(log_dir: Path | str | None) -> str | None:
@@ -26,10 +29,29 @@ def log_folder(log_dir: Path | str | None) -> str | None:
     return str(folder)
 
 
+def cut_short(log_dir: Path | str, error: OSError) -> RecordingError:
+    """What to tell the user when a write in the folder for logs has failed."""
+    return RecordingError(
+        f"The logs in {log_dir} are cut short: {error.strerror}. Make room there, or record in another folder."
+    )
+
+
+def check_room(folder: Path) -> None:
+    """Raise RecordingError if a private folder takes no more data. The official server would say nothing."""
+    try:
+        with tempfile.TemporaryFile(dir=folder) as probe:
+            probe.write(bytes(8192))  # As much as the server buffers for a log.
+    except OSError as error:
+        raise cut_short(folder.parent, error) from None
+
+
 def clear_folder(folder: Path, log_dir: str | None) -> None:
     """Remove a server's private folder, after taking out its logs if they are to be kept."""
     if log_dir:
-        _keep_logs(folder, Path(log_dir))
+        try:
+            _keep_logs(folder, Path(log_dir))
+        except OSError as error:
+            raise RecordingError(f"The logs could not be moved out of {folder}: {error.strerror}.") from None
     shutil.rmtree(folder)
 
 

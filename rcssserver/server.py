@@ -10,6 +10,9 @@ from touchline.core.errors import InputError
 
 Notify = Callable[[str], None]
 
+# The `failure` of a server that has played its match to the end, as it does in auto mode.
+MATCH_OVER = "The match is over, and rcssserver has exited."
+
 
 def to_stderr(message: str) -> None:
     """Where notices go unless the caller has a better place."""
@@ -42,4 +45,7 @@ class Server(Protocol):
         """None while the server runs, as far as we can tell; afterwards why it stopped, with its last words."""
 
     def close(self) -> None:
-        """Stop the server if we started it, and free all that it held. Closing twice is harmless."""
+        """Stop the server if we started it, and free all that it held. Closing twice is harmless.
+
+        The first call raises RecordingError if the logs could not be written whole.
+        """

@@ -11,7 +11,7 @@ import signal
 import sys
 import threading
 
-from touchline.core.errors import InputError, TouchlineError
+from touchline.core.errors import InputError, RecordingError, TouchlineError
 
 
 def main() -> None:
@@ -58,7 +58,7 @@ def main() -> None:
             signals.append(signal.SIGINT)
         if debugging:
             raise
-        if not signals:
+        if not signals or isinstance(error, RecordingError):
             status, message = _explain(error)
             print(message, file=sys.stderr, flush=True)
             sys.exit(status)

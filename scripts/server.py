@@ -46,6 +46,7 @@ def server(
     """Run a server for other programs, until Ctrl-C. With a TASK, also set up and referee its games."""
     from touchline.rcssserver.launch import is_seeded, start_server
     from touchline.rcssserver.launcher.options import is_on
+    from touchline.rcssserver.server import MATCH_OVER
 
     if image is not None and kind != "container":
         raise InputError("--image is for a server in a container. Add --server container.")
@@ -78,7 +79,9 @@ def server(
         if setup is None:
             while (failure := running.failure()) is None:
                 time.sleep(0.2)
-            raise TouchlineError(failure)
+            if failure != MATCH_OVER:
+                raise TouchlineError(failure)
+            return notify(failure)
         size = f" --field {field:g}" if field is not None else ""
         for role in filter(setup.seats, setup.roles):
             notify(f"To play: touchline team {setup.task.name} --role {role} --host {host} --port {port}{size}")

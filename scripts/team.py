@@ -1,13 +1,17 @@
 """`touchline team`: one role's players on a server that is running."""
 
 import statistics
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from touchline.core.errors import InputError
 from touchline.scripts.options import Field, Json, PolicyName, Seed, TaskName
 from touchline.scripts.output import notify, print_result
+
+if TYPE_CHECKING:
+    from touchline.core.policy import AnyPolicy
+    from touchline.soccer.tasks import Setup
 
 
 def team(
@@ -34,7 +38,7 @@ def team(
 ) -> None:
     """Field one role on a running server, beside other people's players."""
     from touchline.agents.clients.group import ServerLost
-    from touchline.experiments.arenas.live.team import Team, read_server_params
+    from touchline.experiments.arenas.live.team import Team, read_server_params, refuse_field
     from touchline.experiments.run.policies import load_policy
     from touchline.protocol.messages.requests import check_team_name
     from touchline.rcssserver.running import RunningServer
@@ -62,18 +66,26 @@ def team(
             "This server has no KeepAway referee and takes no trainer, so nobody will set up the task's games. "
             f"For that, start it with `touchline server {setup.task.name}`."
         )
+
+    def refit(metres: float) -> "tuple[Setup, AnyPolicy]":
+        if field is not None:
+            refuse_field(metres)
+        notify(f"Playing on {metres:g} m, to fit the server's games.")
+        fitted = load_task(task, metres)
+        return fitted, load_policy(policy, fitted, notify)
+
     # Every server announces a KeepAway region. It means something if its referee uses it, or somebody has set it.
     size = min(float(params["keepaway_length"]), float(params["keepaway_width"]))
-    if setup.roles[0] == "keepers" and size != setup.field and (its_own_referee or size != DEFAULTS["keepaway_length"]):
-        if field is None:
-            notify(f"Playing on {size:g} m, to fit the server's region.")
-            setup = load_task(task, size)
-        else:
-            notify(f"The server's region is {size:g} m, not {field:g}. Leave out --field to fit it.")
-    chosen = load_policy(policy, setup, notify)
+    has_region = setup.roles[0] == "keepers" and (its_own_referee or size != DEFAULTS["keepaway_length"])
+    if has_region and size != setup.field and not (trainer and field):  # our trainer's games are on our field
+        setup, chosen = refit(size)
+    else:
+        chosen = load_policy(policy, setup, notify)
 
     scores: list[float] = []
-    players = Team(setup, role, notify, chosen, name, trainer, seed, report=lambda game: scores.append(game.score))
+    players = Team(
+        setup, role, notify, chosen, name, trainer, seed, report=lambda game: scores.append(game.score), refit=refit
+    )
     tally = players.tally
     try:
         players.play(server, games)

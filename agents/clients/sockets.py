@@ -13,6 +13,7 @@ from touchline.protocol.messages import requests
 from touchline.protocol.messages.percepts import OTHER, SEE_GLOBAL, SENSE_BODY, read_percept, read_scene
 from touchline.protocol.messages.replies import (
     THINK,
+    FieldSize,
     Joined,
     Lineup,
     Parameters,
@@ -120,6 +121,7 @@ class PlayerClient(Client):
         greeting = requests.write_reconnect(team, unum) if unum else requests.write_init(team, goalie)
         super().__init__(name, greeting, requests.BYE)
         self.side, self.unum, self.joined_in = 0, unum, ""
+        self.field: float | None = None  # the side of the field in metres, once a trainer has announced it
         self.percepts, self.index = new_records(PERCEPT, 1), 0
         self._team, self._under_way = team.encode(), False
 
@@ -137,6 +139,8 @@ class PlayerClient(Client):
             self.side, self.unum, self.joined_in = reply.side, reply.unum or self.unum, reply.play_mode
             self.name = f"player {self.unum} of team {self._team.decode()}"
             self._under_way = reply.play_mode == "play_on"
+        elif isinstance(reply, FieldSize):
+            self.field = reply.metres
         elif isinstance(reply, RefereeCall) and reply.words == "play_on" and self.params.get("keepaway"):
             # The server's KeepAway referee announces every episode but the first. A later play_on follows a drop ball.
             if not self._under_way:

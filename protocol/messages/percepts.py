@@ -55,7 +55,7 @@ _SENSE_BODY, _SEE, _FULLSTATE, _HEAR, _SEE_GLOBAL = map(
 _VIEW_MODE, _STAMINA, _SPEED, _HEAD_ANGLE = map(key_of, ("view_mode", "stamina", "speed", "head_angle"))
 _NARROW, _WIDE, _BALL, _PLAYER, _POST = map(key_of, ("high narrow", "high wide", "ball", "player", "post"))
 _OUR, _COACH, _REFEREE, _TRAINING = map(key_of, ("our", "coach", "referee", "training"))
-_SAID_START, _SAID_STOP = key_of('"start"'), key_of('"stop"')
+_SAID_START, _SAID_STOP, _SAID_FIELD = map(key_of, ('"start"', '"stop"', '"field'))
 _B, _FELT_B, _P, _FELT_P, _G, _K, _L = b"bBpPgkl"
 
 # In the order of a percept's `counts`, from DASH on.
@@ -288,4 +288,6 @@ def _read_hearing(data: bytes, at: int, percept: Record) -> int:
         percept.call = START
     elif sender == _COACH and word == _SAID_STOP:
         percept.call = STOP
+    elif sender == _COACH and word == _SAID_FIELD:
+        return OTHER
     return HEAR

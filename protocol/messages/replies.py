@@ -39,6 +39,13 @@ class RefereeCall:
 
 
 @dataclass(frozen=True)
+class FieldSize:
+    """`(hear 7 coach "field 30.0")`: our trainer's word on the side of the task's field, in metres."""
+
+    metres: float
+
+
+@dataclass(frozen=True)
 class TeamNames:
     """`(ok team_names (team l A) (team r B))`. A team that has not joined has the empty name."""
 
@@ -64,7 +71,7 @@ class Refusal:
     reason: str
 
 
-Reply = Joined | TrainerJoined | Parameters | RefereeCall | TeamNames | Lineup | Refusal
+Reply = Joined | TrainerJoined | Parameters | RefereeCall | FieldSize | TeamNames | Lineup | Refusal
 
 _PARAMETER = re.compile(r'\((\w+) (?:"([^"]*)"|(-?\d+(?:\.\d+)?(?:e[-+]?\d+)?))\)')
 
@@ -76,6 +83,8 @@ def read_reply(datagram: bytes) -> Reply | None:
         return RefereeCall(int(found[1] or found[2]), found[3])
     if found := re.fullmatch(r"\((?:init ([lr]) (1[01]|[1-9])|reconnect ([lr])) (\w+)\)", text):
         return Joined(LEFT if (found[1] or found[3]) == "l" else RIGHT, int(found[2] or 0), found[4])
+    if found := re.fullmatch(r'\(hear \d+ coach "field (\d+\.\d+)"\)', text):
+        return FieldSize(float(found[1]))
     if text == "(init ok)":
         return TrainerJoined()
     if found := re.fullmatch(r"\((server_param|player_param|player_type) (\(.*\))\)", text):

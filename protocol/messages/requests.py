@@ -42,6 +42,11 @@ def write_reconnect(team: str, unum: int) -> bytes:
     return b"(reconnect %b %d)\0" % (team.encode(), unum)
 
 
+def write_field(metres: float) -> bytes:
+    """The trainer's announcement of the side of the task's field, which `replies.FieldSize` reads."""
+    return b"(say field %a)\0" % float(metres)
+
+
 def write_commands(commands: Records, done: bool) -> list[bytes]:
     """A datagram for each COMMAND, ending in `(done)` if asked. One with nothing to say is empty."""
     datagrams = []

@@ -10,10 +10,12 @@ import threading
 import time
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any
 
 from touchline.protocol.messages.read_requests import MAX_DATAGRAM, Refusal
 from touchline.rcssserver.embedded.clients import Client
 from touchline.rcssserver.embedded.match_state import MatchState
+from touchline.rcssserver.log_files import LOGS_CUT_SHORT, cut_short
 
 # In synch mode, as on the official server: how long a (done) is waited for, and the pace before kick-off.
 PATIENCE = 1.25
@@ -134,6 +136,17 @@ def main() -> None:
     """Serve until standard input closes, which it does however the parent ends. Say `ready` on standard output."""
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     setting = json.loads(sys.argv[1])
+    try:
+        _serve(setting)
+    except OSError as error:
+        if not setting["folder"]:
+            raise
+        # Errors of the sockets are handled where they arise. Standard error may be a file on the same full disk.
+        print(cut_short(Path(setting["folder"]).parent, error))
+        sys.exit(LOGS_CUT_SHORT)
+
+
+def _serve(setting: dict[str, Any]) -> None:
     values, folder = setting["values"], setting["folder"]
     listeners = [socket.socket(fileno=number) for number in setting["listeners"]]
     with closing(MatchState(values, setting["seed"])) as match:

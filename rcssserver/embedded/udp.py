@@ -9,13 +9,12 @@ import sys
 import tempfile
 import weakref
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import IO, Self
 
-from touchline.core.errors import TouchlineError
+from touchline.core.errors import RecordingError, TouchlineError
 from touchline.rcssserver.embedded.options import read_options
-from touchline.rcssserver.log_files import clear_folder, log_folder
+from touchline.rcssserver.log_files import LOGS_CUT_SHORT, clear_folder, log_folder
 from touchline.rcssserver.ports import LOOPBACK, bind_ports, local_address
 from touchline.rcssserver.server import Notify, require_posix, to_stderr
 
@@ -70,7 +69,8 @@ class EmbeddedServer:
 
     def close(self) -> None:
         """Stop the server, which finishes its logs. Closing twice is harmless."""
-        self._stop()
+        if last_words := self._stop():
+            raise RecordingError(last_words)
 
     def __enter__(self) -> Self:
         return self
@@ -118,13 +118,16 @@ def start_embedded(
     return server
 
 
-def _stop(process: "subprocess.Popen[bytes]", errors: IO[bytes], folder: str | None) -> None:
+def _stop(process: "subprocess.Popen[bytes]", errors: IO[bytes], folder: str | None) -> str:
+    """Stop the process. If it could not write its logs, return what it said of that."""
+    assert process.stdout
     with errors, process:
         process.terminate()
         try:
             process.wait(_GRACE)
         except subprocess.TimeoutExpired:
             process.kill()
-    if folder:
-        with suppress(FileNotFoundError):  # It is still there only if the server crashed.
-            clear_folder(Path(folder), os.path.dirname(folder))
+        said = process.stdout.read().decode(errors="replace").strip()
+    if folder and os.path.isdir(folder):  # It is still there only if the server crashed.
+        clear_folder(Path(folder), os.path.dirname(folder))
+    return said if process.returncode == LOGS_CUT_SHORT else ""

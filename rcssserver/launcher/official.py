@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any, Self
 
 import touchline
-from touchline.core.errors import InputError, TouchlineError
+from touchline.core.errors import InputError, RecordingError, TouchlineError
 from touchline.rcssserver.launcher.engine import Engine
 from touchline.rcssserver.launcher.options import complete
 from touchline.rcssserver.launcher.supervisor import PORTS, Plan, Started, receive, send
-from touchline.rcssserver.log_files import clear_folder, log_folder
+from touchline.rcssserver.log_files import LOGS_CUT_SHORT, clear_folder, log_folder
 from touchline.rcssserver.ports import LOOPBACK, bind_ports, local_address
 from touchline.rcssserver.server import Notify, require_posix
 
@@ -46,6 +46,7 @@ class OfficialServer:
         self._lock = threading.RLock()
         self._public: tuple[str, int] | None = None
         self._failure: str | None = None
+        self._closed = False
         self._started: Started | None = None
         self._channel, theirs = socket.socketpair()
         with theirs:
@@ -101,7 +102,7 @@ class OfficialServer:
             if self._failure is None and self._supervisor.poll() is not None:
                 self._failure = self._stop() or "rcssserver was lost: the process that supervises it was killed."
                 if self._supervisor.returncode < 0 and self._started:
-                    with suppress(OSError):
+                    with suppress(OSError, RecordingError):
                         clear_folder(Path(self._started.folder), self._plan.log_dir)
             return self._failure
 
@@ -111,6 +112,9 @@ class OfficialServer:
             if self.failure() is None:
                 trouble = self._stop()
                 self._failure = trouble or "rcssserver has been closed."
+            first, self._closed = not self._closed, True
+            if first and self._supervisor.returncode == LOGS_CUT_SHORT:
+                raise RecordingError(self._failure)
 
     def __enter__(self) -> Self:
         return self

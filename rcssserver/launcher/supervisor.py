@@ -22,14 +22,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from touchline.core.errors import InputError, TouchlineError
+from touchline.core.errors import InputError, RecordingError, TouchlineError
 from touchline.rcssserver.launcher import options
 from touchline.rcssserver.launcher.container import ContainerProcess
 from touchline.rcssserver.launcher.engine import Engine
 from touchline.rcssserver.launcher.process import ServerProcess
 from touchline.rcssserver.launcher.relay import Relay
-from touchline.rcssserver.log_files import OPTIONS_FILE, clear_folder
+from touchline.rcssserver.log_files import LOGS_CUT_SHORT, OPTIONS_FILE, check_room, clear_folder
 from touchline.rcssserver.ports import LOOPBACK, bind_ports
+from touchline.rcssserver.server import MATCH_OVER
 
 PORTS = 3  # For players and monitors, the trainer, and online coaches.
 _PRIVATE_PORT = 6000
@@ -37,6 +38,7 @@ _START_SECONDS = 60.0
 _PORT_ATTEMPTS = 20
 _TICK = 0.2
 _PAUSED_TICK = 0.03
+_GAME_OVER = "Game Over. Exiting"  # It also exits with 0 when it is killed, or gives up on its clients.
 _ROUTINE = re.compile(r"^Copyright|Maintenance Group|^(Trying to create|Created) configuration file")
 
 
@@ -122,7 +124,7 @@ class _Supervisor:
         send(self.channel, Started(*where, version, server.pid, bool(server.namespace), server.exposed))
 
     def serve(self) -> None:
-        """Answer requests and relay, until we are stopped or the server ends."""
+        """Answer requests and relay, until we are stopped or the server ends. Returns if its match is over."""
         server = self.server
         assert server.child and server.child.stdout
         self.selector.register(server.child.stdout, selectors.EVENT_READ, self._read_output)
@@ -130,9 +132,12 @@ class _Supervisor:
         while not (ending := server.ending()):
             # In auto mode the server counts cycles to start and to quit, with clients or without.
             self._work(_TICK)
+            if self.plan.log_dir:
+                check_room(server.folder)
             while synch and not auto and server.pause_if_idle(self.port) and not server.ending():
                 self._work(_PAUSED_TICK)
-        raise TouchlineError(f"rcssserver {ending}. {_last_words(server.output)}")
+        if server.child.returncode or _GAME_OVER not in server.output:
+            raise TouchlineError(f"rcssserver {ending}. {_last_words(server.output)}")
 
     def _await_answer(self) -> str | None:
         """None once the server answers, or else why it never will. It refuses our message, so no seat is taken.
@@ -221,10 +226,13 @@ def _supervise(channel: socket.socket, plan: Plan) -> None:
         started = True
         supervisor.serve()
     finally:
-        if started and plan.log_dir:
-            server.close_logs()
-        server.kill()
-        clear_folder(folder, plan.log_dir if started else None)
+        try:
+            if started and plan.log_dir:
+                server.close_logs()
+                check_room(folder)
+        finally:
+            server.kill()
+            clear_folder(folder, plan.log_dir if started else None)
 
 
 def main() -> None:
@@ -232,10 +240,11 @@ def main() -> None:
     channel = socket.socket(fileno=0)
     try:
         _supervise(channel, Plan(*receive(channel)[0]))
+        print(MATCH_OVER)
     except ConnectionError:
         pass
     except TouchlineError as error:
         print(error)
-        sys.exit(2 if isinstance(error, InputError) else 1)
+        sys.exit({InputError: 2, RecordingError: LOGS_CUT_SHORT}.get(type(error), 1))
     except OSError as error:
         sys.exit(f"Could not run rcssserver: {error}.")

@@ -12,15 +12,6 @@ from touchline.rcssserver.running import RunningServer
 
 
 @pytest.fixture
-def port():
-    doors = bind_ports("127.0.0.1", None, 3)
-    number = doors[0].getsockname()[1]
-    for door in doors:
-        door.close()
-    return number
-
-
-@pytest.fixture
 def start(command):
     with ExitStack() as running:
 
@@ -80,9 +71,17 @@ def test_it_referees_teams_from_other_processes(start, port, tmp_path):
     server = start("server", task, "--port", port, "--set", "synch_mode=true", "--games", 3, "--record", tmp_path)
     await_listening(server)
     teams = [start("team", task, "--role", role, "--port", port, "--games", 3) for role in ("attackers", "goalie")]
-    assert server.wait(600) == 0
+    assert server.wait(600) == 0, server.stderr.read()
     assert len(re.findall(r"^Game \d: ", server.stderr.read(), re.MULTILINE)) == 3
     assert server.stdout.read().startswith("Games: 3. Mean ")
     assert [team.wait(60) for team in teams] == [0, 0]
     assert all(team.stdout.read().startswith("3 games") for team in teams)
     assert re.search(r"Recv attackers_\d: \(kick", next(tmp_path.glob("*.rcl")).read_text())
+
+
+@pytest.mark.needs("rcssserver")
+def test_a_match_that_ends_by_itself_is_no_error(touchline, port):
+    options = "auto_mode=true synch_mode=true connect_wait=1 kick_off_wait=1 game_over_wait=1 half_time=1"
+    options += " coach=false nr_extra_halfs=0 penalty_shoot_outs=false"
+    done = touchline("server", "--server", "native", "--port", port, *(f"--set={pair}" for pair in options.split()))
+    assert done.returncode == 0 and done.stderr.endswith("The match is over, and rcssserver has exited.\n")

@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 
 from touchline.rcssserver.embedded.udp import start_embedded
+from touchline.rcssserver.native import start_native
 
 
 @pytest.mark.parametrize(
@@ -39,7 +40,7 @@ def test_two_teams_play_and_the_one_that_stays_ends_cleanly_when_the_server_goes
     ("region", "arguments", "words"),
     [
         ("30", ["keepaway-3v2"], "Playing on 30 m"),
-        ("30", ["keepaway-3v2", "--field", "25"], "The server's region is 30 m, not 25"),
+        ("30", ["keepaway-3v2", "--field", "25"], "Error: The games on this server are on 30 m"),
         ("20", ["keepaway-4v3"], "Joined"),  # the size that a server announces when it has been given none
     ],
 )
@@ -50,3 +51,16 @@ def test_a_team_fits_a_keepaway_region_that_the_server_was_given(command, region
             first = next(message for message in takers.stderr if not message.startswith("Compiling"))
             takers.kill()
     assert first.startswith(words)
+
+
+@pytest.mark.parametrize("start", [start_embedded, pytest.param(start_native, marks=pytest.mark.needs("rcssserver"))])
+def test_a_team_plays_on_the_referees_field_or_refuses_to_play(start, command, touchline):
+    with closing(start({"coach": "true", "synch_mode": "true"})) as server:
+        common = ["team", "breakaway-2v1", "--port", str(server.public_address()[1]), "--games", "2"]
+        line = [*command, *common, "--role", "goalie", "--trainer", "--field", "32.5"]
+        with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as referee:
+            wrong = touchline(*common, "--role", "attackers", "--field", 40)
+            assert wrong.returncode == 2 and "are on 32.5 m" in wrong.stderr, referee.kill()
+            fitted = touchline(*common, "--role", "attackers")
+            assert fitted.returncode == 0 and "Playing on 32.5 m" in fitted.stderr, referee.kill()
+            assert referee.stdout.read().startswith("2 games") and fitted.stdout.startswith("2 games")

@@ -7,3 +7,7 @@ class TouchlineError(Exception):
 
 class InputError(TouchlineError, ValueError):
     """The user's options, files or arguments are at fault. The command exits with status 2."""
+
+
+class RecordingError(TouchlineError):
+    """A recording could not be written whole. It is reported even after Ctrl-C, which is how many recordings end."""

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NoReturn, Self
 
 from touchline.agents.clients.group import ClientGroup, NoServer, ServerLost
-from touchline.core.errors import InputError, TouchlineError
+from touchline.core.errors import InputError, RecordingError, TouchlineError
 from touchline.core.game import Game
 from touchline.core.policy import AnyPolicy
 from touchline.experiments.arenas.live.joining import Notify, await_lineup, compile_live, join, start_match
@@ -92,6 +92,8 @@ class LiveArena:
         self._call(self._closing.set)
         self._thread.join()
         sys.setswitchinterval(self._switch_interval)
+        if isinstance(error := self._ended.exception(), RecordingError):
+            raise error
 
     def play(self, policy: AnyPolicy, seeds: Sequence[int]) -> list[Game]:
         """Play a game for each seed, on whichever server is free, and return them in the order of the seeds."""
@@ -137,7 +139,9 @@ class LiveArena:
         ended, others = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         for task in others:
             task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        for result in await asyncio.gather(*tasks, return_exceptions=True):
+            if isinstance(result, RecordingError):
+                raise result
         ended.pop().result()
 
     async def _keep_server(self, place: int) -> NoReturn:
@@ -173,9 +177,11 @@ class LiveArena:
                 raise
             finally:
                 # Before the clients leave: with nobody to wait for, a synch server would race and pad its logs.
-                await asyncio.to_thread(server.close)
-                if recording:
-                    await asyncio.to_thread(recording.save)
+                try:
+                    await asyncio.to_thread(server.close)
+                finally:
+                    if recording:
+                        await asyncio.to_thread(recording.save)
 
     async def _play_on(self, group: ClientGroup, place: int, recording: "Recording | None") -> NoReturn:
         seats = self._setup.seats()

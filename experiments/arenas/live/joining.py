@@ -119,10 +119,11 @@ async def _await_teams(group: ClientGroup, trainer: TrainerClient, setup: Setup,
     """Wait until the right players are on the pitch, and give the learners' side: by name, or else by numbers."""
     learners, opponents = setup.roles[:2]
     needed = [len(setup.seats(role)) for role in setup.roles]
-    reported = None
+    reported, complete = None, False
     while True:
         # A scene's sides are read from the names, so we judge by one that comes after them.
         await group.ask(requests.TEAM_NAMES)
+        await group.ask(requests.write_field(setup.field))
         await group.idle()
         teams = trainer.teams
         await group.idle()
@@ -131,7 +132,9 @@ async def _await_teams(group: ClientGroup, trainer: TrainerClient, setup: Setup,
         heads = {side: _count_roles(players, side, setup) for side in named or (LEFT, RIGHT)}
         side = max(heads, key=lambda side: heads[side] == needed)
         present = heads[side]
-        if present == needed and all(teams):
+        # Go round once more when all are there, so that all have heard of the field and may still leave.
+        was_complete, complete = complete, present == needed and all(teams)
+        if complete and was_complete:
             return side
         if present not in (needed, reported) and (teams[LEFT] or not any(present)):
             reported = present
@@ -139,7 +142,7 @@ async def _await_teams(group: ClientGroup, trainer: TrainerClient, setup: Setup,
                 f"{role} {there} of {wanted}" for role, there, wanted in zip(setup.roles, present, needed, strict=True)
             )
             waiting(f"the pitch has {', '.join(counts)}")
-        await asyncio.sleep(0.05)
+        await asyncio.sleep(0 if complete else 0.05)
 
 
 def _count_roles(players: Records, learning_side: int, setup: Setup) -> list[int]:

@@ -1,7 +1,7 @@
 """Noting each decision of a match with what the player believed, and keeping the notes beside the server's log."""
 
 import mmap
-import tempfile
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from touchline.agents.perception.tracking import LOST
 from touchline.agents.roles.mind import LEARNER
-from touchline.core.errors import TouchlineError
+from touchline.core.errors import RecordingError, TouchlineError
 from touchline.core.game import Game
 from touchline.core.policy import AnyPolicy
 from touchline.core.records import LEFT
@@ -128,23 +128,24 @@ class Recording(Notebook):
         decisions = self.decisions()
         if not len(decisions.cycle):
             return
+        path = self._claim(decisions) or self._folder / f"decisions-{os.urandom(4).hex()}.npz"
         try:
-            path = self._claim(decisions)
-        except OSError as error:
-            raise TouchlineError(f"Cannot write the decisions in {self._folder}: {error.strerror}.") from error
-        with writing(path) as file:
-            decisions.write(file)
+            with writing(path) as file:
+                decisions.write(file)
+        except TouchlineError as error:
+            path.unlink(missing_ok=True)
+            raise RecordingError(f"The players' decisions were not kept. {error}") from error
+        if not path.with_suffix(".rcg").exists():
+            self._notify(f"The server left no whole log, so its players' decisions are kept alone, in {path}.")
 
-    def _claim(self, decisions: Decisions) -> Path:
+    def _claim(self, decisions: Decisions) -> Path | None:
         # A server names its log as it stops, and others may be writing here too. Ours has the ball where we saw it.
         for log in sorted(set(self._folder.glob("*.rcg")) - self._earlier):
-            with suppress(FileExistsError, FileNotFoundError, ValueError):
+            with suppress(OSError, ValueError):
                 if all(np.allclose(_ball(log, decisions.cycle[i]), decisions.ball[i], atol=1e-3) for i in (0, -1)):
                     decisions_path(log).touch(exist_ok=False)
                     return decisions_path(log)
-        with tempfile.NamedTemporaryFile(prefix="decisions-", suffix=".npz", dir=self._folder, delete=False) as file:
-            self._notify(f"The server left no whole log, so its players' decisions are kept alone, in {file.name}.")
-            return Path(file.name)
+        return None
 
 
 def _ball(log: Path, cycle: int) -> list[float]:

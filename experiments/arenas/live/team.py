@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import NoReturn
 
 from touchline.agents.clients.group import ClientGroup
 from touchline.agents.clients.sockets import MonitorClient, run_loop
@@ -13,6 +14,7 @@ from touchline.core.records import LEFT, START
 from touchline.experiments.arenas.live.joining import Notify, await_lineup, compile_live, join, start_match
 from touchline.experiments.arenas.match import Match
 from touchline.experiments.arenas.seeds import Purpose, game_seeds
+from touchline.protocol.messages import requests
 from touchline.protocol.messages.replies import Lineup
 from touchline.rcssserver.server import Server
 from touchline.soccer.tasks import Setup
@@ -27,11 +29,17 @@ class Tally:
     missed_cycles: int = 0
 
 
+def refuse_field(metres: float) -> NoReturn:
+    """The `refit` of a team that was asked for one particular field."""
+    raise InputError(f"The games on this server are on {metres:g} m. Leave out --field, or give it {metres:g}.")
+
+
 @dataclass
 class Team:
     """A role's players, with the trainer if `refereed`. With no role it is the trainer alone.
 
-    Only a trainer knows a game's score, so only then is `report` given each game.
+    Only a trainer knows a game's score, so only then is `report` given each game. If somebody else's trainer announces
+    another field, `refit` is given its size, and returns the setup and the policy with which to go on.
     """
 
     setup: Setup
@@ -43,6 +51,7 @@ class Team:
     seed: int = 0
     seeded: bool = False  # the server takes the trainer's (seed N)
     report: Callable[[Game], None] = lambda game: None
+    refit: Callable[[float], tuple[Setup, AnyPolicy]] = refuse_field
     tally: Tally = field(default_factory=Tally)
 
     def play(self, server: Server, games: int | None = None) -> None:
@@ -89,6 +98,7 @@ class Team:
 
     async def _referee(self, group: ClientGroup, match: Match, games: int | None) -> None:
         """Play until there have been enough games, or somebody comes or goes."""
+        assert group.trainer is not None
         headcount, needed = match.scenes["count"], len(self.setup.seats())
         while self.tally.games != games:
             self.tally.missed_cycles += await group.sense()
@@ -101,14 +111,19 @@ class Team:
             if game is not None:
                 self.tally.games += 1
                 self.report(game)
+                # Again, for any player whose datagram was lost.
+                await group.trainer.send(requests.write_field(self.setup.field))
         # The players hear of the last game's end in the next cycle, and the server may close as soon as we leave.
         self.tally.missed_cycles += await group.sense()
 
     async def _follow(self, group: ClientGroup, match: Match, games: int | None) -> None:
         """Play as somebody else's referee says. A game that we saw start counts once the next call comes."""
-        calls, playing = match.percepts["call"], False
+        calls, playing, player = match.percepts["call"], False, group.players[0]
         while self.tally.games != games:
             self.tally.missed_cycles += await group.sense()
+            if player.field is not None and player.field != self.setup.field:
+                self.setup, self.policy = self.refit(player.field)
+                return
             if calls[0]:
                 self.tally.games += playing
                 playing = bool(calls[0] == START)

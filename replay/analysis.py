@@ -1,6 +1,6 @@
 """All that is worked out from one log."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from touchline.protocol.logs import Log
 from touchline.replay.episodes import find_episodes
 from touchline.replay.events import Episode, Event
-from touchline.replay.motion import find_placed
+from touchline.replay.motion import find_placed, find_uncalled_goals, rolls
 from touchline.replay.touches import find_events
+from touchline.soccer.physics import TOUCH_LINE
 from touchline.soccer.tasks import Setup
 
 
@@ -41,8 +42,20 @@ def analyse(log: Log, setup: Setup | None = None) -> Analysis:
                 f"{found} as in {setup.task.name} on a field of {setup.field:g} m. "
                 "If another was played, give its --task and --field."
             )
+    elif (goals := find_uncalled_goals(log)).any():
+        left, right = (goals.sum(axis=0) + log.score).tolist()
+        log = replace(log, score=(left, right), scores=log.scores + goals.cumsum(axis=0))
+        notes.append("The score includes goals that the server did not count, as it does not in Half Field Offense.")
     events, possession = find_events(log, setup, episodes, playing)
     return Analysis(log, setup, events, episodes, playing, possession, tuple(notes))
+
+
+def fits_task(analysis: Analysis) -> bool:
+    """Whether most of the play lies in episodes that end as the task says. A match's does not."""
+    log, placed = analysis.log, find_placed(analysis.log)
+    moving = (log.mode == "play_on") & (rolls(log) > 0) & ~placed & (np.abs(log.ball_pos.imag) <= TOUCH_LINE)
+    within = [moving[e.first : e.last + 1].sum() for e in analysis.episodes if _ended_there(e, placed)]
+    return bool(within) and 2 * sum(within) >= moving.sum()
 
 
 def _ended_there(episode: Episode, placed: NDArray[np.bool_]) -> bool:

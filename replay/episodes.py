@@ -76,7 +76,7 @@ def find_episodes(log: Log, setup: Setup, placed: NDArray[np.bool_]) -> list[Epi
     starts = {frame for frame in np.flatnonzero(ready).tolist() if _inside(all_rules, log.ball_pos[frame])}
 
     episodes, scenes, distance = [], new_records(SCENE, 1), reach(log_params(log))
-    moves = np.flatnonzero(placed).tolist()
+    moves, catches = np.flatnonzero(placed).tolist(), log.succeeded(CAUGHT, CATCH_FAILED)
     for first, stop in zip(moves, [*moves[1:], len(placed)], strict=False):
         if first not in starts:
             continue
@@ -84,10 +84,12 @@ def find_episodes(log: Log, setup: Setup, placed: NDArray[np.bool_]) -> list[Epi
         referee = referees[0]
         referee.learning_side, referee.reach, referee.clock, referee.ending = side, distance, -1, GOING_ON
         _follow(referees, all_rules, scenes, log.frames[first:stop])
-        if referee.ending == GOING_ON and rules.kind == KEEPAWAY and stop in starts:
-            # The server's referee starts the next episode in the very step that ends one, so no frame shows the end.
+        caught = catches[stop : stop + 1].any()
+        if referee.ending == GOING_ON and (caught or (rules.kind == KEEPAWAY and stop in starts)):
+            # No frame shows the end if the players are moved in the step of a catch, or by the server's own referee.
             # Roll the ball on by that step. If that ends nothing, a last kick must have put it out.
             unseen = log.frames[stop - 1 : stop].copy()
+            unseen["players"]["state"] = log.players["state"][stop]
             unseen["ball_pos"] += np.nan_to_num(unseen["ball_vel"])
             _follow(referees, all_rules, scenes, unseen)
             referee.ending = Outcome.OUT if referee.ending == GOING_ON else referee.ending

@@ -2,12 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from statistics import fmean
 from typing import Any
 
 from rich.cells import cell_len
 
-from touchline.replay.summary import Summary
+from touchline.replay.summary import EPISODE_LOGS, Summary
 
 # A measure's label and format. The short label heads its column in the table of players.
 _MEASURES = {
@@ -32,10 +31,10 @@ _MEASURES = {
 def describe_log(summary: Summary) -> str:
     """Everything in one log's summary."""
     size = f"{summary['lines']:,} lines" if "lines" in summary else f"{summary['frames']:,} frames"
-    size = f"{len(summary['episodes']):,} episodes" if summary["format"] == "kwy" else size
+    size = f"{len(summary['episodes']):,} episodes" if summary["format"] in EPISODE_LOGS else size
     end = "" if summary["last_cycle"] is None else f", to cycle {summary['last_cycle']}"
     parts = [_table([[f"{summary['log']}: {summary['format']}, {size}{end}"]])]
-    if summary["format"] != "kwy":
+    if summary["format"] not in EPISODE_LOGS:
         parts[0] += "\n" + _table([[_result(summary)]])
     if summary["frames"]:
         rows = [[label, *(_cell(v, form) for v in summary[key])] for key, (label, _, form) in _MEASURES.items()]
@@ -54,7 +53,9 @@ def describe_log(summary: Summary) -> str:
 
 def describe_logs(summaries: Sequence[Summary]) -> str:
     """A line for each log, and one for each team over all the game logs with frames that it played in."""
-    logs = [["log", "format", "frames", "result", "possession", "passes", "shots", "episodes"]]
+    logs = [
+        ["log", "format", "frames", "result", "possession", "passes", "shots", "episodes", "mean cycles", "mean score"]
+    ]
     totals: dict[str, Counter[str]] = {}
     for s in summaries:
         pairs = [
@@ -62,7 +63,9 @@ def describe_logs(summaries: Sequence[Summary]) -> str:
             for key in ("possession", "passes", "shots")
         ]
         episodes = _cell(len(s.get("episodes", ())) or None, ",d")
-        logs.append([s["log"], s["format"], f"{s['frames']:,}", _result(s), *pairs, episodes])
+        means = _cell(s.get("mean_cycles"), ".1f"), _cell(s.get("mean_score"), ".3f")
+        result = "-" if s["format"] in EPISODE_LOGS else _result(s)
+        logs.append([s["log"], s["format"], f"{s['frames']:,}", result, *pairs, episodes, *means])
         for side in {"lr".index(player["side"]) for player in s.get("players", ())}:
             total = totals.setdefault(s["teams"][side], Counter())
             total.update({key: s[key][side] for key, (*_, form) in _MEASURES.items() if form == "d"})
@@ -89,11 +92,10 @@ def _players(summary: Summary) -> Iterator[list[str]]:
 
 def _episodes_line(summary: Summary) -> str:
     endings = Counter(episode["ending"] for episode in summary["episodes"])
-    task = f"{summary['task']} on {summary['field']:g} m" if "task" in summary else "KeepAway"
+    task = f"{summary['task']} on {summary['field']:g} m" if "task" in summary else EPISODE_LOGS[summary["format"]]
     line = f"{task}: " + ", ".join(f"{n} {ending}" for ending, n in endings.most_common())
-    if finished := [episode for episode in summary["episodes"] if episode["ending"] != "unfinished"]:
-        cycles, score = (fmean(episode[key] for episode in finished) for key in ("cycles", "score"))
-        line += f"; on average {cycles:.1f} cycles and a score of {score:.3f}"
+    if summary["mean_cycles"] is not None:
+        line += f"; on average {summary['mean_cycles']:.1f} cycles and a score of {summary['mean_score']:.3f}"
     return line
 
 

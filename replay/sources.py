@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from touchline.core.errors import InputError
 from touchline.protocol.logs import Log, NotALog, read_log
-from touchline.replay.analysis import Analysis, analyse
+from touchline.replay.analysis import Analysis, analyse, fits_task
 from touchline.replay.decisions import Decisions, decisions_path, read_decisions
 from touchline.replay.episodes import fit_task, guess_task
 
-_LOG_NAME = re.compile(r"(.*)\.(rcg|rcl|kwy)(\.gz)?", re.IGNORECASE | re.DOTALL)
+_LOG_NAME = re.compile(r"(.*)\.(rcg|rcl|kwy|hfo)(\.gz)?", re.IGNORECASE | re.DOTALL)
 
 Notify = Callable[[str], None]
 
@@ -41,7 +41,13 @@ def open_replay(path: Path, task: str | None = None, field: float | None = None,
     if decisions and tuple(decisions.action_names) != setup.task.actions:
         notify(f"{path} was recorded in {decisions.task}, so its decisions are left out.")
         decisions = None
-    return Replay(path, analyse(log, setup), decisions)
+    analysis = analyse(log, setup)
+    if not (task or decisions or field is not None or fits_task(analysis)):
+        notify(
+            f"{path} is analysed as a match, since its play is not that of {name}. For a task, give --task and --field."
+        )
+        analysis = analyse(log)
+    return Replay(path, analysis, decisions)
 
 
 def _decisions_of(path: Path, log: Log, notify: Notify) -> Decisions | None:
@@ -88,7 +94,10 @@ def is_log(path: Path) -> bool:
 
 
 def _files_in(folder: Path) -> list[Path]:
-    """Every file at any depth, but for the .rcl and .kwy of a game whose .rcg is there: no game counts twice."""
+    """Every file at any depth, but for the other logs of a game whose .rcg is there: no game counts twice."""
     names = {file: _LOG_NAME.fullmatch(str(file)) for file in sorted(folder.rglob("*")) if file.is_file()}
     games = {name[1] for name in names.values() if name and name[2].lower() == "rcg"}
-    return [file for file, name in names.items() if not (name and name[2].lower() != "rcg" and name[1] in games)]
+    # Half Field Offense's server does not rename its episode log when it renames the others.
+    unnamed = {Path(game).parent / "incomplete.hfo" for game in games}
+    others = {file for file, name in names.items() if name and name[2].lower() != "rcg" and name[1] in games}
+    return [file for file in names if file not in others and file not in unnamed]

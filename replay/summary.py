@@ -1,7 +1,8 @@
 """The figures of an analysis, as plain values that JSON can hold. docs/replay.md defines each."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,12 @@ from touchline.protocol.logs.log import REFEREE
 from touchline.replay.analysis import Analysis
 from touchline.replay.events import Event
 from touchline.replay.motion import LONGEST_STEP, steps
-from touchline.soccer.tasks.referee import score
-from touchline.soccer.tasks.rules import KEEPAWAY
+from touchline.soccer.physics import CYCLE_SECONDS
 
 Summary = dict[str, Any]
+
+# The formats that hold nothing but episodes, and the task of each.
+EPISODE_LOGS = {"kwy": "KeepAway", "hfo": "Half Field Offense"}
 
 # The events that each count takes in: their kind, and their outcomes if not all.
 COUNTED: dict[str, tuple[str, ...]] = {
@@ -50,15 +53,15 @@ def summarise(analysis: Analysis) -> Summary:
     }
     if log.format == "rcl":
         return summary | _commands(log)
-    if log.format == "kwy":
-        episodes = [
-            _episode(start, end - start, Outcome.TAKEN if taken else Outcome.OUT, score(KEEPAWAY, end - start))
-            for start, end, taken in log.episodes.tolist()
-        ]
-        return summary | {"episodes": episodes}
+    if log.format in EPISODE_LOGS:
+        return summary | _episodes(
+            (start, end - start, ending, ending == "scored" if log.format == "hfo" else (end - start) * CYCLE_SECONDS)
+            for (start, end, _), ending in zip(log.episodes.tolist(), log.endings, strict=True)
+        )
     if analysis.setup is not None:
-        episodes = [_episode(int(log.time[e.first]), e.last - e.first, e.ending, e.score) for e in analysis.episodes]
-        summary |= {"task": analysis.setup.task.name, "field": analysis.setup.field, "episodes": episodes}
+        summary |= {"task": analysis.setup.task.name, "field": analysis.setup.field} | _episodes(
+            (int(log.time[e.first]), e.last - e.first, ending_name(e.ending), e.score) for e in analysis.episodes
+        )
     return summary | _play(analysis)
 
 
@@ -75,8 +78,17 @@ def combine(summaries: Sequence[Summary]) -> Summary:
     }
 
 
-def _episode(start: int, cycles: int, ending: Outcome | None, score: float) -> Summary:
-    return {"start": start, "cycles": cycles, "ending": ending_name(ending), "score": round(score, 4)}
+def _episodes(rows: Iterable[tuple[int, int, str, float]]) -> Summary:
+    """Each episode, and the means of those that finished."""
+    episodes: list[Summary] = [
+        {"start": start, "cycles": cycles, "ending": ending, "score": round(float(score), 4)}
+        for start, cycles, ending, score in rows
+    ]
+    finished = [episode for episode in episodes if episode["ending"] != "unfinished"]
+    return {"episodes": episodes} | {
+        f"mean_{key}": round(fmean(episode[key] for episode in finished), 4) if finished else None
+        for key in ("cycles", "score")
+    }
 
 
 def _commands(log: Log) -> Summary:

@@ -40,8 +40,8 @@ def event_rows(name: str, analysis: Analysis) -> list[Row]:
 
 def _entries(analysis: Analysis) -> Iterator[dict[str, str | float]]:
     log, time = analysis.log, analysis.log.time.tolist()
-    for start, end, taken in log.episodes.tolist():
-        yield {"cycle": start, "kind": "episode", "outcome": "taken" if taken else "out", "end_cycle": end}
+    for (start, end, _), outcome in zip(log.episodes.tolist(), log.endings, strict=True):
+        yield {"cycle": start, "kind": "episode", "outcome": outcome, "end_cycle": end}
     for first, last, ending, *_ in analysis.episodes:
         outcome = ending_name(ending)
         yield {"cycle": time[first], "frame": first, "kind": "episode", "outcome": outcome, "end_cycle": time[last]}

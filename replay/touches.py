@@ -13,8 +13,8 @@ from touchline.core.records import LEFT, MAX_TEAM, RIGHT
 from touchline.protocol.logs import Log
 from touchline.protocol.logs import log as bits
 from touchline.replay.events import NOBODY, Episode, Event
-from touchline.replay.motion import LONGEST_ROLL, log_params
-from touchline.soccer.physics import GOAL_HALF_WIDTH, GOAL_LINE
+from touchline.replay.motion import LONGEST_ROLL, find_jumps, log_params
+from touchline.soccer.physics import GOAL_HALF_WIDTH, GOAL_LINE, TOUCH_LINE, reach
 from touchline.soccer.tasks import Setup
 from touchline.soccer.tasks.rules import BREAKAWAY
 
@@ -24,11 +24,12 @@ PASS_SPEED, PASS_ANGLE = 1.2, 20.0
 SHOT_SPEED, SHOT_RANGE, SHOT_MARGIN = 1.5, 35.0, 3.0
 
 _OUT_MODES = ("kick_in_", "corner_kick_", "goal_kick_")
-_FOUL_MODES = ("foul_", "back_pass_", "free_kick_fault_", "catch_fault_", "illegal_defense_")
+OFFENCES = ("offside_", "foul_", "back_pass_", "free_kick_fault_", "catch_fault_", "illegal_defense_")
 _SIDES = {"l": LEFT, "r": RIGHT}
+_TACKLES = bits.COUNTS.index("tackle")
 
 
-class _Moment(NamedTuple):
+class _Incident(NamedTuple):
     """A player's touch, or a stop in play, as the frame after it shows it."""
 
     frame: int
@@ -42,29 +43,32 @@ def find_events(
 ) -> tuple[list[Event], NDArray[np.int64]]:
     """The events in order, and for each frame the side in possession, or NOBODY."""
     stops = _match_stops(log) if setup is None else _episode_stops(episodes, setup)
-    moments = _merge(log, stops, playing)
+    touches = _find_touches(log, stops, playing)
     shooters = {LEFT: 1.0, RIGHT: -1.0}  # which way each side shoots
     if setup is not None:
         shooters = {episode.learning_side: 1.0 for episode in episodes if setup.rules[0].kind == BREAKAWAY}
     decay = log_params(log).ball_decay
 
     events, possession = list(_calls(log)), np.full(len(playing), NOBODY)
+    # Every catch and tackle counts, whoever else touched the ball in that cycle.
+    for kind in ("catch", "tackle"):
+        for frame, slot in np.argwhere(touches[kind]).tolist():
+            moved = abs(log.ball_pos[frame] - log.ball_pos[frame - 1]) > LONGEST_ROLL
+            events.append(_instant(log, frame - int(moved), kind, slot // MAX_TEAM, slot))
     before = None
-    for moment in moments:
+    for incident in _in_order(touches, stops):
         if before is not None and before.player != NOBODY:
-            possession[before.frame : moment.frame] = before.side
-            if before.what != "catch" and before.player != moment.player:
-                events += _flight(log, before, moment, shooters.get(before.side), decay)
-        if moment.what == "goal":
-            scorer = before.player if before is not None and before.side == moment.side else NOBODY
-            events.append(_instant(log, moment.frame, "goal", moment.side, scorer))
-        elif moment.what in ("catch", "tackle"):
-            events.append(_instant(log, moment.frame, moment.what, moment.side, moment.player))
-        before = moment
+            possession[before.frame : incident.frame] = before.side
+            if before.what != "catch" and before.player != incident.player:
+                events += _classify_touch(log, before, incident, shooters.get(before.side), decay)
+        if incident.what == "goal":
+            scorer = before.player if before is not None and before.side == incident.side else NOBODY
+            events.append(_instant(log, incident.frame, "goal", incident.side, scorer))
+        before = incident
     if before is not None and before.player != NOBODY:
         possession[before.frame :] = before.side
     possession[~playing] = NOBODY
-    return sorted(events, key=lambda event: event.frame), possession
+    return sorted(events, key=lambda event: (event.frame, event.kind in ("catch", "tackle"))), possession
 
 
 def _instant(log: Log, frame: int, kind: str, side: int, player: int = NOBODY, other: int = NOBODY) -> Event:
@@ -80,43 +84,58 @@ def _mode_changes(log: Log) -> Iterator[tuple[int, str]]:
 def _calls(log: Log) -> Iterator[Event]:
     """Fouls and offsides. A mode's last letter names the offending side."""
     for frame, mode in _mode_changes(log):
-        if mode.startswith((*_FOUL_MODES, "offside_")) and mode[-1] in _SIDES:
+        if mode.startswith(OFFENCES) and mode[-1] in _SIDES:
             yield _instant(log, frame, "offside" if mode.startswith("offside_") else "foul", _SIDES[mode[-1]])
 
 
-def _match_stops(log: Log) -> dict[int, _Moment]:
+def _match_stops(log: Log) -> dict[int, _Incident]:
     stops = {
-        frame: _Moment(frame, NOBODY, "out" if mode.startswith(_OUT_MODES) else "stop")
+        frame: _Incident(frame, NOBODY, "out" if mode.startswith(_OUT_MODES) else "stop")
         for frame, mode in _mode_changes(log)
         if mode != "play_on"
     }
+    # A trainer, or the referee of Half Field Offense, restarts play with no change of mode.
+    play_on = log.mode == "play_on"
+    for frame in np.flatnonzero(find_jumps(log)[1:] & play_on[1:] & play_on[:-1]).tolist():
+        out = abs(log.ball_pos[frame].real) > GOAL_LINE or abs(log.ball_pos[frame].imag) > TOUCH_LINE
+        stops[frame + 1] = _Incident(frame + 1, NOBODY, "out" if out else "stop")
     for frame, side in np.argwhere(np.diff(log.scores, axis=0) > 0).tolist():
-        stops[frame + 1] = _Moment(frame + 1, NOBODY, "goal", side)
+        stops[frame + 1] = _Incident(frame + 1, NOBODY, "goal", side)
     return stops
 
 
-def _episode_stops(episodes: Sequence[Episode], setup: Setup) -> dict[int, _Moment]:
+def _episode_stops(episodes: Sequence[Episode], setup: Setup) -> dict[int, _Incident]:
     stops = {}
     for episode in episodes:
         if episode.ending == Outcome.SCORED and setup.rules[0].kind == BREAKAWAY:
-            stops[episode.last] = _Moment(episode.last, NOBODY, "goal", episode.learning_side)
+            stops[episode.last] = _Incident(episode.last, NOBODY, "goal", episode.learning_side)
         else:
-            stops[episode.last] = _Moment(episode.last, NOBODY, "out" if episode.ending == Outcome.OUT else "stop")
+            stops[episode.last] = _Incident(episode.last, NOBODY, "out" if episode.ending == Outcome.OUT else "stop")
     return stops
 
 
-def _merge(log: Log, stops: dict[int, _Moment], playing: NDArray[np.bool_]) -> Iterator[_Moment]:
-    """At most one touch and then one stop for each frame."""
-    state = log.players["state"]
-    tackled = state & (bits.TACKLED | bits.TACKLE_FAILED) == bits.TACKLED
-    tackled[1:] &= ~tackled[:-1].copy()  # the bit stays for as long as the player is on the ground
-    caught = state & (bits.CAUGHT | bits.CATCH_FAILED) == bits.CAUGHT
-    touched = (tackled | caught | (state & (bits.KICKED | bits.KICK_FAILED) == bits.KICKED)) & log.present
+def _find_touches(log: Log, stops: dict[int, _Incident], playing: NDArray[np.bool_]) -> dict[str, NDArray[np.bool_]]:
+    """For each kind of touch, frames by slots: who has just made one."""
+    tackled, tackles = log.succeeded(bits.TACKLED, bits.TACKLE_FAILED), log.players["counts"][..., _TACKLES]
+    tackled[1:] &= ~tackled[:-1] | (tackles[1:] > tackles[:-1])  # the bit stays while the player is on the ground
+    kicked = log.succeeded(bits.KICKED, bits.KICK_FAILED)
+    if log.server_param.get("hfo") == 1:
+        # Here a defender captures the ball by having it in reach, and play restarts before it can kick.
+        ends = np.array([frame for frame, stop in stops.items() if stop.what == "stop"], np.int64)
+        near = np.abs(log.players["pos"][ends - 1] - log.ball_pos[ends - 1, None]) < reach(log_params(log))
+        kicked[ends] = near & log.present[ends] & (np.arange(2 * MAX_TEAM) >= MAX_TEAM)
     # A touch counts if the ball was in play before it, or is put in play by it.
-    touched[1:] &= (playing[:-1] | playing[1:])[:, None]
-    touched[:1] = False
+    counts = np.zeros((len(playing), 1), np.bool_)
+    counts[1:, 0] = playing[:-1] | playing[1:]
+    caught = log.succeeded(bits.CAUGHT, bits.CATCH_FAILED)
+    return {"catch": caught & counts, "tackle": tackled & counts, "kick": kicked & counts}
+
+
+def _in_order(touches: dict[str, NDArray[np.bool_]], stops: dict[int, _Incident]) -> Iterator[_Incident]:
+    """At most one touch and then one stop for each frame."""
+    caught, tackled = touches["catch"], touches["tackle"]
     touchers: dict[int, list[int]] = {}
-    for frame, slot in np.argwhere(touched).tolist():
+    for frame, slot in np.argwhere(caught | tackled | touches["kick"]).tolist():
         touchers.setdefault(frame, []).append(slot)
 
     holder = NOBODY
@@ -126,13 +145,13 @@ def _merge(log: Log, stops: dict[int, _Moment], playing: NDArray[np.bool_]) -> I
             side = holder // MAX_TEAM
             *_, holder = max((caught[frame, slot], slot == holder, slot // MAX_TEAM == side, slot) for slot in slots)
             what = "catch" if caught[frame, holder] else "tackle" if tackled[frame, holder] else "kick"
-            yield _Moment(frame, holder, what, holder // MAX_TEAM)
+            yield _Incident(frame, holder, what, holder // MAX_TEAM)
         if frame in stops:
             holder = NOBODY
             yield stops[frame]
 
 
-def _flight(log: Log, kick: _Moment, end: _Moment, forward: float | None, decay: float) -> Iterator[Event]:
+def _classify_touch(log: Log, kick: _Incident, end: _Incident, forward: float | None, decay: float) -> Iterator[Event]:
     """What a player's last touch was, given what came next. Nothing, if it was a clearance or a lost dribble."""
     start = kick.frame - 1
     # A touch shows a frame after the ball was there, and so does a ball that the referee has already moved.

@@ -15,9 +15,13 @@ if TYPE_CHECKING:
     from touchline.learning.functions import QFunction
     from touchline.soccer.tasks import Setup
 
+_HTML, _CSV = (".html", ".htm"), (".csv", ".txt")
+
 Logs = Annotated[
     list[Path],
-    typer.Argument(metavar="LOG...", help=".rcg, .rcl or .kwy logs, plain or gzipped, or folders.", show_default=False),
+    typer.Argument(
+        metavar="LOG...", help=".rcg, .rcl, .kwy or .hfo logs, gzipped or not, or folders.", show_default=False
+    ),
 ]
 Html = Annotated[Path | None, typer.Option("--html", metavar="FILE", help="Write a page that plays the game.")]
 Events = Annotated[Path | None, typer.Option("--events", metavar="FILE.csv", help="Write passes, shots and the like.")]
@@ -56,6 +60,10 @@ def replay(
     if task is not None:
         load_task(task, field)
     _check_outputs([path for path in (html, events, features) if path])
+    for path, suffixes in ((html, _HTML), (events, _CSV), (features, _CSV)):
+        if path and path.suffix.lower() not in ("", *suffixes):
+            kind = suffixes[0][1:].upper()
+            raise InputError(f"{path} would hold {kind}, not {path.suffix}. Name it {path.with_suffix(suffixes[0])}.")
 
     summaries, shown, setup, model = [], None, None, None
     with ExitStack() as outputs:

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from touchline.core.errors import InputError
-from touchline.protocol.logs import kwy, rcg_json, rcl
+from touchline.protocol.logs import episodes, rcg_json, rcl
 from touchline.protocol.logs.builder import CUT, NOT_CLOSED
 from touchline.protocol.logs.log import Log
 from touchline.protocol.logs.rcg_binary import read_binary
@@ -21,7 +21,7 @@ from touchline.protocol.logs.rcg_text import read_text
 MAX_BYTES = 1_000_000_000
 _BLOCK = 2**20
 _HEAD = 4096
-_KINDS = "Give a game log (.rcg, versions 2 to 6 or JSON), a command log (.rcl) or a KeepAway log (.kwy)."
+_KINDS = "Give a game log (.rcg, versions 2 to 6 or JSON), a command log (.rcl) or an episode log (.kwy, .hfo)."
 
 
 class NotALog(InputError):
@@ -71,11 +71,11 @@ def _reader_for(head: bytes) -> Callable[[bytes], Log]:
         return partial(read_binary, version=m[1][0])
     if head.startswith(b"[") and rcg_json.RECORD.match(head[1:].lstrip()):
         return rcg_json.read_json
-    if b"\n" not in head and re.match(rb"(ULG\d|# Keepers|\d+[,\t])[^\r]*\r.", head):
+    if b"\n" not in head and re.match(rb"(ULG\d|# Keepers|# Offense|\d+[,\t])[^\r]*\r.", head):
         raise InputError("its lines end in carriage returns alone. Save it with Unix or Windows line ends.")
     if rcl.LINE.search(head) and re.match(rb"\d+(,\d+)?\t", head):
         return rcl.read_commands
-    if kwy.START.match(head):
-        return kwy.read_keepaway
+    if episodes.START.match(head):
+        return episodes.read_episodes
     start = f"it starts with {str(head[:24])[1:]}" if head else "it is empty"
     raise NotALog(f"{start}, so it is not a soccer server's log. {_KINDS}")

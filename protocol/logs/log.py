@@ -47,7 +47,7 @@ PLAYER = layout(
 FRAME = layout(time="i8", ball_pos="c16", ball_vel="c16", players=(PLAYER, MAX_PLAYERS))
 # A line of a command log. `sender` indexes the log's `senders`, and the text is `log.text[start:stop]`.
 COMMAND_LINE = layout(time="i4", stopped="i4", sender="i4", start="i4", stop="i4")
-# A line of a KeepAway log. An episode that was not taken ended with the ball out.
+# A line of an episode log.
 KEEPAWAY_LINE = layout(start="i8", end="i8", taken="?")
 
 Parameters = dict[str, float | str]
@@ -62,7 +62,7 @@ class Message(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Log:
-    """One log. A game log (.rcg) has frames, a command log (.rcl) `commands`, a KeepAway log (.kwy) `episodes`.
+    """One log. A game log (.rcg) has frames, a command log (.rcl) `commands`, an episode log (.kwy, .hfo) `episodes`.
 
     A frame's index is its place in the file. Its `time` is the server's cycle, which repeats while play is stopped.
     Players go by slot: 0..10 are left 1..11, and 11..21 right 1..11.
@@ -83,6 +83,7 @@ class Log:
     senders: tuple[str, ...] = ()
     text: bytes = field(default=b"", repr=False)
     episodes: Records = field(default_factory=lambda: np.zeros(0, KEEPAWAY_LINE))
+    endings: tuple[str, ...] = ()  # of those episodes: taken, out, scored, time_up, or a fork's own word
     # What was wrong with the file, and what was left out because of it.
     notes: tuple[str, ...] = ()
 
@@ -107,6 +108,10 @@ class Log:
     def present(self) -> NDArray[np.bool_]:
         """Frames by slots: who is on the pitch."""
         return self.players["state"] & PRESENT != 0
+
+    def succeeded(self, tried: int, failed: int) -> NDArray[np.bool_]:
+        """Frames by slots: whose state shows a successful kick, catch or tackle, given its two bits."""
+        return self.players["state"] & (tried | failed | PRESENT) == tried | PRESENT
 
     @property
     def last_cycle(self) -> int | None:

@@ -15,6 +15,7 @@ _CALL = re.compile(rb"\(referee (.*)\)")
 _TIMING = re.compile(rb"\n\d+(?:,\d+)?\t")
 _SENDER = re.compile(r"(.+)_(?:\d+|Coach)")
 _GOAL = re.compile(r"goal_([lr])_(\d{1,9})")
+_HFO_GOAL = re.compile(r"GOAL(--?\d+)?")
 
 
 def read_commands(data: bytes) -> Log:
@@ -44,7 +45,7 @@ def read_commands(data: bytes) -> Log:
     return Log(
         "rcl",
         (teams[0], teams[1]),
-        (goals.get("l", 0), goals.get("r", 0)),
+        (goals.get("l", 0) + sum(bool(_HFO_GOAL.fullmatch(word)) for word in words), goals.get("r", 0)),
         (words.count("penalty_score_l"), words.count("penalty_score_r")) if shoot_out else None,
         messages=tuple(calls),
         commands=np.frombuffer(rows, COMMAND_LINE),

@@ -1,5 +1,7 @@
 """Each play is written out by hand, as the frames that a server would log."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -94,6 +96,32 @@ def test_an_own_goal_has_no_scorer_and_a_shoot_out_no_shots():
 
 def test_a_tackle_counts_once_though_its_player_stays_down():
     assert told(play(ACROSS, {frame: {R2: bits.TACKLED} for frame in range(2, 7)})) == [("tackle", R2, "", -1)]
+
+
+def test_tackles_count_when_an_opponent_tackles_too_and_when_one_follows_another():
+    log = play(ACROSS, {frame: {L1: bits.TACKLED, R2: bits.TACKLED} for frame in range(2, 7)}).log
+    log.players["counts"][:, R2, bits.COUNTS.index("tackle")] = [0, 0, 1, 1, 1, 2, 2]
+    assert summarise(analyse(log))["tackles"] == [1, 2]
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_a_goal_counts_once_whether_or_not_the_server_calls_it(mirrored):
+    def score(ball, *called):
+        return summarise(play(ball, {1: {L1: KICK}}, *called, mirrored=mirrored))["goals"][:: -1 if mirrored else 1]
+
+    assert score([*AT_GOAL, 57, 5]) == [1, 0]
+    assert score([*AT_GOAL, 57], {11: "goal_l"}, (11, int(mirrored))) == [1, 0]
+    assert score([place + 8j for place in [*AT_GOAL, 57]]) == [0, 0]
+    assert score([30, 32, 54, 54]) == [0, 0]  # put there by hand
+
+
+def test_no_pass_runs_across_a_restart_that_leaves_the_mode_alone():
+    assert told(play([30, 29.5, 29, 5, 5, 6], {1: {L1: KICK}, 5: {L2: KICK}})) == []
+
+
+def test_in_half_field_offense_the_goalie_saves_by_reaching_the_ball():
+    log = play([*AT_GOAL[:9], 5], {1: {L1: KICK}}).log
+    assert told(analyse(replace(log, server_param={"hfo": 1.0}))) == [("shot", L1, "saved", R1)]
 
 
 def test_distance_leaves_out_being_moved_and_stamina_those_who_are_absent():

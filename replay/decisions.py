@@ -1,5 +1,6 @@
 """Why our players acted: the file that a recording carries beside its .rcg. docs/viewer.md describes the arrays."""
 
+import re
 import zipfile
 import zlib
 from dataclasses import dataclass, fields
@@ -28,6 +29,8 @@ _LAYOUT = {
     "cycle": "iD", "actor": "iD", "action": "iD", "explored": "bD", "outcome": "iD", "features": "fDF",
     "ball": "fD2", "believed": "fDO2", "age": "iDO", "q_values": "fDA", "rule_held": "bDR", "rule_obeyed": "bDR",
 }  # fmt: skip
+# How a rule's text ends. The file has no other record of the actions that a rule speaks of.
+_CONCLUSION = re.compile(r"(?:prefer (?P<preferred>.+) over (?P<over>.+?)(?: by \S+)?|Q\((?P<valued>.+)\) >= \S+)\Z")
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,16 @@ class Decisions:
         frames = np.searchsorted(log.time, self.cycle).clip(max=len(log.time) - 1)
         off = np.abs(log.ball_pos[frames] - self.ball @ [1, 1j])
         return np.where((log.time[frames] == self.cycle) & (off < 0.01), frames, -1)
+
+    def rule_verdicts(self) -> NDArray[np.int8]:
+        """Rules by actions: 1 for the action that a rule is for, -1 for those that it is against, and else 0."""
+        verdicts = np.zeros((len(self.rule_texts), len(self.action_names)), np.int8)
+        for row, text in zip(verdicts, self.rule_texts.tolist(), strict=True):
+            if m := _CONCLUSION.search(text):
+                over = m["over"] or ""
+                row[:] = [-(over == "all actions" or f", {name}, " in f", {over}, ") for name in self.action_names]
+                row[self.action_names == (m["preferred"] or m["valued"])] = 1
+        return verdicts
 
     def write(self, file: BinaryIO) -> None:
         arrays: dict[str, Any] = {field.name: getattr(self, field.name) for field in fields(self)}

@@ -13,6 +13,7 @@ from touchline.core.game import Outcome
 from touchline.protocol.logs import log as logs
 from touchline.replay.analysis import Analysis
 from touchline.replay.decisions import Decisions
+from touchline.replay.touches import OFFENCES
 from touchline.soccer.tasks import Setup
 from touchline.soccer.tasks import rules as r
 
@@ -25,8 +26,10 @@ ENDINGS = {
     Outcome.CUT: "cut short",
     Outcome.ENDED: "terminated",
 }
-_SCRIPTS = ("game.js", "pitch.js", "timeline.js", "why.js", "maps.js", "viewer.js")
+_SCRIPTS = ("game.js", "pitch.js", "timeline.js", "decision.js", "maps.js", "viewer.js")
 _LONGEST_MESSAGE = 300
+_BY_A_TEAM = (*OFFENCES, "goalie_catch_ball_", "penalty_miss_", "penalty_foul_", "penalty_taken_")
+_MODE_WORDS = {"play_on": "in play", "time_over": "full time", "goalie_catch_ball": "catch", "foul_charge": "foul"}
 
 
 def environment(package: str) -> Environment:
@@ -91,7 +94,7 @@ def _game(analysis: Analysis) -> dict[str, Any]:
         "teams": _teams(log),
         "slots": slots.tolist(),
         "region": setup and _region(setup),
-        "modes": modes.tolist(),
+        "modes": [_describe_mode(name, _teams(log)) for name in modes.tolist()],
         "hasStamina": bool(most_stamina > 1),
         "bits": {"present": logs.PRESENT, "kicked": logs.KICKED, "failed": logs.KICK_FAILED, "goalie": logs.GOALIE},
         "time": _pack(log.time, "i4"),
@@ -131,6 +134,15 @@ def _teams(log: logs.Log) -> list[str]:
     return ["no team" if name == logs.NO_TEAM else name for name in log.teams]
 
 
+def _describe_mode(mode: str, teams: list[str]) -> str:
+    """A play mode in words. Its last letter names the side that it favours, or else the side that is at fault."""
+    name, team = mode, ""
+    if mode.endswith(("_l", "_r")):
+        name = mode[:-2]
+        team = f" {'by' if mode.startswith(_BY_A_TEAM) else 'for'} {teams[mode.endswith('_r')]}"
+    return _MODE_WORDS.get(name, name.replace("_", " ")) + team
+
+
 def _region(setup: Setup) -> dict[str, Any]:
     rules = setup.rules[0]
     return {
@@ -165,6 +177,7 @@ def _decisions(analysis: Analysis, decisions: Decisions) -> dict[str, Any] | Non
         "objectNames": decisions.object_names.tolist(),
         "ruleLabels": decisions.rule_labels.tolist(),
         "ruleTexts": decisions.rule_texts.tolist(),
+        "verdicts": _pack(decisions.rule_verdicts(), "i1"),
         "frame": _pack(frames[rows], "i4"),
         "actor": _pack(decisions.actor[rows], "u1"),
         "action": _pack(decisions.action[rows], "u1"),
@@ -172,7 +185,7 @@ def _decisions(analysis: Analysis, decisions: Decisions) -> dict[str, Any] | Non
         "features": _pack(decisions.features[rows], "f4"),
         "believed": _pack(decisions.believed[rows], "f4"),
         "age": _pack(decisions.age[rows], "u2"),
-        "q": _pack(decisions.q_values[rows], "f4"),
+        "q": _pack(decisions.q_values[rows], "f8"),
         "held": _pack(decisions.rule_held[rows], "u1"),
         "obeyed": _pack(decisions.rule_obeyed[rows], "u1"),
     }
@@ -189,6 +202,6 @@ def _angles(degrees: NDArray[np.float64]) -> dict[str, str]:
 def _pack(values: ArrayLike, kind: str) -> dict[str, str]:
     """Numbers as the bytes of a JavaScript typed array. For a whole kind they are rounded and kept within its range."""
     array = np.asarray(values, np.float64)
-    if kind != "f4":
+    if not kind.startswith("f"):
         array = np.rint(np.nan_to_num(array).clip(np.iinfo(kind).min, np.iinfo(kind).max))
     return {"kind": kind, "base64": base64.b64encode(array.astype(f"<{kind}").tobytes()).decode()}

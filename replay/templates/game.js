@@ -1,6 +1,6 @@
 // A game as page.py packed it, and what the rest of the viewer asks of it.
 
-const ARRAYS = { u1: Uint8Array, u2: Uint16Array, i2: Int16Array, i4: Int32Array, f4: Float32Array };
+const ARRAYS = { u1: Uint8Array, u2: Uint16Array, i1: Int8Array, i2: Int16Array, i4: Int32Array, f4: Float32Array, f8: Float64Array };
 const TEAM_SIZE = 11, CYCLES_A_SECOND = 10;
 const TURN = 2 * Math.PI;
 // Further than anything runs or rolls in a cycle, in metres: it was put there.

@@ -36,7 +36,7 @@ function drawHeat(canvas, game, players) {
   });
   const layer = new OffscreenCanvas(HEAT_COLUMNS, rows), pitch = new Pitch(canvas, game, boxOfMaps(game));
   layer.getContext("2d").putImageData(image, 0, 0);
-  pitch.pen.drawImage(layer, ...pitch.rectangle([box[0], box[1], box[2], box[1] + rows * cell]));
+  pitch.context.drawImage(layer, ...pitch.rectangle([box[0], box[1], box[2], box[1] + rows * cell]));
 }
 
 // Moves places apart until there is room for an arrow between any two.
@@ -74,7 +74,7 @@ function drawPasses(canvas, game, side) {
     const share = count / pairs[0].count, width = 1 + 4.5 * share;
     pitch.arrow(places.get(slot), places.get(other), { stroke: "#fff", width, alpha: 0.3 + 0.65 * share, gap: 13, shift: 1.5 + width });
   }
-  for (const [slot, place] of places) pitch.shirt(place, slot, KITS[side], 10);
+  for (const [slot, place] of places) pitch.shirt(place, slot, TEAM_COLOURS[side], 10);
   return pairs;
 }
 

@@ -3,18 +3,18 @@
 const LENGTH = 52.5, WIDTH = 34, GOAL = 7.01;
 const WHOLE_PITCH = [-LENGTH - 4, -WIDTH - 4.5, LENGTH + 4, WIDTH + 4.5];
 // Gold and blue stay apart for colour-blind eyes, and on grass. The darker pair is for white paper.
-const KITS = ["#ffd23f", "#62b6ff"], INKS = ["#c98f00", "#1f6fb2"], GOALIE_KITS = ["#ff9f43", "#c9b6ff"];
-const CHALK = "#ffffffb0", DARK = "#10231a";
+const TEAM_COLOURS = ["#ffd23f", "#62b6ff"], DARK_TEAM_COLOURS = ["#c98f00", "#1f6fb2"], GOALIE_COLOURS = ["#ff9f43", "#c9b6ff"];
+const LINE_COLOUR = "#ffffffb0", DARK = "#10231a";
 
 // A canvas whose pixels are the screen's. Returns its context, cleared and in CSS pixels.
 function freshContext(canvas) {
   const ratio = window.devicePixelRatio;
   const width = Math.round(canvas.clientWidth * ratio), height = Math.round(canvas.clientHeight * ratio);
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
-  const pen = canvas.getContext("2d");
-  pen.setTransform(ratio, 0, 0, ratio, 0, 0);
-  pen.clearRect(0, 0, canvas.clientWidth, canvas.clientHeight);
-  return pen;
+  const context = canvas.getContext("2d");
+  context.setTransform(ratio, 0, 0, ratio, 0, 0);
+  context.clearRect(0, 0, canvas.clientWidth, canvas.clientHeight);
+  return context;
 }
 
 // The box to show: a task's field, or in a match the surroundings of the ball over a few seconds.
@@ -38,7 +38,7 @@ class Pitch {
   // Clears the canvas and draws the ground, with `box` as large as fits.
   constructor(canvas, game, box) {
     this.game = game;
-    this.pen = freshContext(canvas);
+    this.context = freshContext(canvas);
     this.size = [canvas.clientWidth, canvas.clientHeight];
     this.scale = Math.max(0.01, Math.min(this.size[0] / (box[2] - box[0]), this.size[1] / (box[3] - box[1])));
     this.origin = [0, 1].map((i) => this.size[i] / 2 - (this.scale * (box[i] + box[i + 2])) / 2);
@@ -56,22 +56,22 @@ class Pitch {
 
   // Fills or strokes what `trace` draws.
   paint({ fill, stroke, width = 1.5, dash = [], alpha = 1 }, trace) {
-    const pen = this.pen;
-    pen.beginPath();
-    trace(pen);
-    Object.assign(pen, { globalAlpha: alpha, fillStyle: fill, strokeStyle: stroke, lineWidth: width, lineJoin: "round" });
-    pen.setLineDash(dash);
-    if (fill) pen.fill("evenodd");
-    if (stroke) pen.stroke();
-    pen.globalAlpha = 1;
+    const context = this.context;
+    context.beginPath();
+    trace(context);
+    Object.assign(context, { globalAlpha: alpha, fillStyle: fill, strokeStyle: stroke, lineWidth: width, lineJoin: "round" });
+    context.setLineDash(dash);
+    if (fill) context.fill("evenodd");
+    if (stroke) context.stroke();
+    context.globalAlpha = 1;
   }
 
   disc(place, pixels, style) {
-    this.paint(style, (pen) => pen.arc(...this.pixel(place), pixels, 0, TURN));
+    this.paint(style, (context) => context.arc(...this.pixel(place), pixels, 0, TURN));
   }
 
   line(places, style) {
-    this.paint(style, (pen) => places.forEach((place) => pen.lineTo(...this.pixel(place))));
+    this.paint(style, (context) => places.forEach((place) => context.lineTo(...this.pixel(place))));
   }
 
   // From `gap` pixels after one place to as many before the other, and `shift` pixels to the side.
@@ -81,18 +81,18 @@ class Pitch {
     const [dx, dy] = [(b[0] - a[0]) / length, (b[1] - a[1]) / length];
     const at = (along, across = 0) => [a[0] + dx * along - dy * (across + shift), a[1] + dy * along + dx * (across + shift)];
     const tip = length - gap;
-    this.paint({ stroke, width, dash, alpha }, (pen) => [at(gap), at(tip - head)].forEach((p) => pen.lineTo(...p)));
-    this.paint({ fill: stroke, alpha }, (pen) => [at(tip), at(tip - head, head / 2), at(tip - head, -head / 2)].forEach((p) => pen.lineTo(...p)));
+    this.paint({ stroke, width, dash, alpha }, (context) => [at(gap), at(tip - head)].forEach((p) => context.lineTo(...p)));
+    this.paint({ fill: stroke, alpha }, (context) => [at(tip), at(tip - head, head / 2), at(tip - head, -head / 2)].forEach((p) => context.lineTo(...p)));
   }
 
   label(place, text, { colour = "#fff", size = 12, up = 0, halo = true, alpha = 1 } = {}) {
-    const pen = this.pen, [x, y] = this.pixel(place);
-    Object.assign(pen, { font: `600 ${size}px system-ui, sans-serif`, textAlign: "center", textBaseline: "middle" });
-    Object.assign(pen, { fillStyle: colour, strokeStyle: DARK, lineWidth: 3, globalAlpha: alpha });
-    pen.setLineDash([]);
-    if (halo) pen.strokeText(text, x, y - up + 0.5);
-    pen.fillText(text, x, y - up + 0.5);
-    pen.globalAlpha = 1;
+    const context = this.context, [x, y] = this.pixel(place);
+    Object.assign(context, { font: `600 ${size}px system-ui, sans-serif`, textAlign: "center", textBaseline: "middle" });
+    Object.assign(context, { fillStyle: colour, strokeStyle: DARK, lineWidth: 3, globalAlpha: alpha });
+    context.setLineDash([]);
+    if (halo) context.strokeText(text, x, y - up + 0.5);
+    context.fillText(text, x, y - up + 0.5);
+    context.globalAlpha = 1;
   }
 
   shirt(place, slot, kit, radius = this.radius) {
@@ -111,48 +111,48 @@ class Pitch {
     game.slots.forEach((slot, player) => {
       if (!game.has("present", player, frame)) return;
       const place = game.playerAt(player, when), [x, y] = this.pixel(place);
-      const kit = (game.has("goalie", player, frame) ? GOALIE_KITS : KITS)[sideOf(slot)];
+      const kit = (game.has("goalie", player, frame) ? GOALIE_COLOURS : TEAM_COLOURS)[sideOf(slot)];
       const [body, head, cone] = ["body", "head", "cone"].map((name) => (game.of(name, player, frame) * TURN) / 256);
       if (cone < 0.6 * TURN) {
-        this.paint({ fill: kit, alpha: 0.14 }, (pen) => (pen.moveTo(x, y), pen.arc(x, y, 3.2 * radius, head - cone / 2, head + cone / 2)));
+        this.paint({ fill: kit, alpha: 0.14 }, (context) => (context.moveTo(x, y), context.arc(x, y, 3.2 * radius, head - cone / 2, head + cone / 2)));
       }
-      this.paint({ fill: kit, stroke: DARK, width: 1.2 }, (pen) => {
-        for (const [angle, out] of [[-0.6, 1], [0, 1.55], [0.6, 1]]) pen.lineTo(x + out * radius * Math.cos(body + angle), y + out * radius * Math.sin(body + angle));
+      this.paint({ fill: kit, stroke: DARK, width: 1.2 }, (context) => {
+        for (const [angle, out] of [[-0.6, 1], [0, 1.55], [0.6, 1]]) context.lineTo(x + out * radius * Math.cos(body + angle), y + out * radius * Math.sin(body + angle));
       });
       this.shirt(place, slot, kit);
       if (game.has("kicked", player, frame) && !game.has("failed", player, frame)) this.disc(place, radius + 2, { stroke: "#fff", width: 2 });
       const stamina = game.of("stamina", player, frame) / 255;
       if (game.hasStamina && stamina < 0.75) {
-        this.paint({ fill: DARK, alpha: 0.6 }, (pen) => pen.rect(x - radius, y + radius + 3, 2 * radius, 2.5));
-        this.paint({ fill: stamina < 0.3 ? "#ff6b5e" : "#d9f2e2" }, (pen) => pen.rect(x - radius, y + radius + 3, 2 * radius * stamina, 2.5));
+        this.paint({ fill: DARK, alpha: 0.6 }, (context) => context.rect(x - radius, y + radius + 3, 2 * radius, 2.5));
+        this.paint({ fill: stamina < 0.3 ? "#ff6b5e" : "#d9f2e2" }, (context) => context.rect(x - radius, y + radius + 3, 2 * radius * stamina, 2.5));
       }
     });
     this.disc(trail[0], Math.max(3.5, 0.42 * radius), { fill: "#fff", stroke: DARK });
   }
 
   #ground() {
-    const region = this.game.region, everything = (pen) => pen.rect(0, 0, ...this.size);
-    const box = (edges, style) => this.paint(style, (pen) => pen.rect(...this.rectangle(edges)));
+    const region = this.game.region, everything = (context) => context.rect(0, 0, ...this.size);
+    const box = (edges, style) => this.paint(style, (context) => context.rect(...this.rectangle(edges)));
     this.paint({ fill: "#27683f" }, everything);
     for (let stripe = -10; stripe < 10; stripe++) {
       box([stripe * 5.25, -WIDTH, (stripe + 1) * 5.25, WIDTH], { fill: stripe & 1 ? "#2f7d4b" : "#2c7646" });
     }
     // A task in midfield has nothing to do with the pitch's own lines.
-    const chalk = { stroke: CHALK, alpha: region && !region.hasGoal ? 0.25 : 1 };
-    box([-LENGTH, -WIDTH, LENGTH, WIDTH], chalk);
-    this.line([[0, -WIDTH], [0, WIDTH]], chalk);
-    this.disc([0, 0], 9.15 * this.scale, chalk);
+    const lines = { stroke: LINE_COLOUR, alpha: region && !region.hasGoal ? 0.25 : 1 };
+    box([-LENGTH, -WIDTH, LENGTH, WIDTH], lines);
+    this.line([[0, -WIDTH], [0, WIDTH]], lines);
+    this.disc([0, 0], 9.15 * this.scale, lines);
     for (const end of [-1, 1]) {
-      box([end * LENGTH, -20.16, end * (LENGTH - 16.5), 20.16], chalk);
-      box([end * LENGTH, -9.16, end * (LENGTH - 5.5), 9.16], chalk);
-      box([end * LENGTH, -GOAL, end * (LENGTH + 2), GOAL], { ...chalk, fill: "#ffffff38" });
+      box([end * LENGTH, -20.16, end * (LENGTH - 16.5), 20.16], lines);
+      box([end * LENGTH, -9.16, end * (LENGTH - 5.5), 9.16], lines);
+      box([end * LENGTH, -GOAL, end * (LENGTH + 2), GOAL], { ...lines, fill: "#ffffff38" });
       const spot = [end * (LENGTH - 11), 0], facing = end > 0 ? Math.PI : 0, half = Math.acos(5.5 / 9.15);
-      this.disc(spot, 1.5, { ...chalk, fill: CHALK });
-      this.paint(chalk, (pen) => pen.arc(...this.pixel(spot), 9.15 * this.scale, facing - half, facing + half));
+      this.disc(spot, 1.5, { ...lines, fill: LINE_COLOUR });
+      this.paint(lines, (context) => context.arc(...this.pixel(spot), 9.15 * this.scale, facing - half, facing + half));
     }
     if (region) {
       const [left, top, right, bottom] = region.box;
-      this.paint({ fill: DARK, alpha: 0.3 }, (pen) => (everything(pen), pen.rect(...this.rectangle([left, top, region.end, bottom]))));
+      this.paint({ fill: DARK, alpha: 0.3 }, (context) => (everything(context), context.rect(...this.rectangle([left, top, region.end, bottom]))));
       if (region.end > right + 1) box([right, top, region.end, bottom], { fill: "#ffffff30" });
       box(region.box, { stroke: "#fff" });
     }

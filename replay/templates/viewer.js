@@ -4,6 +4,10 @@
 const REST = 10, FADE = 5;
 // A jump to an event lands this many frames before it, unless the game is paused.
 const RUN_UP = 10;
+// For so many milliseconds after a jump, a step back counts from where it landed, however far play has run since.
+const REPEAT = 1000;
+// Play waits while one of these is pressed, so that a click acts on what was in view when it began.
+const PRESSED = ":is(button, .scrub, .advice):active";
 
 class Viewer {
   constructor(root) {
@@ -14,18 +18,19 @@ class Viewer {
       episode: game.starts,
       event: moments.filter(({ kind }) => kind !== "episode").map(({ frame }) => frame),
     };
-    this.why = game.decisions && new Why(find("why"), game);
-    this.list = find("moments") && new MomentList(find("moments"), game, moments, (frame) => this.seek(frame - (this.playing ? RUN_UP : 0)));
-    this.playing = false;
-    this.rested = 0;
+    this.panel = game.decisions && new DecisionPanel(find("why"), game);
+    this.list = find("moments") && new MomentList(find("moments"), game, moments, (moment) => this.#toMoment(moment));
+    Object.assign(this, { root, playing: false, rested: 0, landed: 0, sinceJump: REPEAT });
     this.when = (game.decisions?.frame ?? game.starts).find((frame) => frame >= game.opening) ?? game.opening;
 
+    find("legend").append(...timelineKey(game));
     find("scrub").max = game.last;
-    find("scrub").addEventListener("input", (event) => this.seek(event.target.valueAsNumber));
+    find("scrub").addEventListener("input", (event) => this.jump(event.target.valueAsNumber));
     for (const name of ["zoom", "show-beliefs"]) find(name)?.addEventListener("change", () => this.draw());
     for (const button of root.querySelectorAll("button")) button.addEventListener("click", () => this.press(button.dataset.key));
     find("pitch").addEventListener("click", () => this.press("k"));
     (find("maps") ? document : root).addEventListener("keydown", (event) => this.#onKey(event));
+    root.addEventListener("pointerdown", () => (this.focusedByPointer = true));
     new ResizeObserver(() => (drawTimeline(find("strip"), game), this.draw())).observe(find("pitch"));
     if (find("maps")) startMaps(find("maps"), game);
   }
@@ -33,22 +38,25 @@ class Viewer {
   // Returns whether the key means anything.
   press(key, shift = false) {
     const frame = Math.floor(this.when), stride = shift ? 10 : 1, speed = this.find("speed");
-    const step = (to) => (this.play(false), this.seek(to));
+    const step = (to) => (this.play(false), this.jump(to));
     const next = (stops) => stops[lastUpTo(stops, frame) + 1] ?? frame;
-    // While playing, the stop just passed must not catch every step back.
-    const previous = (stops) => stops[lastUpTo(stops, frame - 1 - (this.playing ? RUN_UP : 0))] ?? stops[0] ?? frame;
+    // While playing, the game in view and an event of the last second must not catch every step back.
+    const justJumped = this.playing && this.sinceJump < REPEAT, from = justJumped ? this.landed : frame;
+    const lastEvent = from - (this.playing && !justJumped ? CYCLES_A_SECOND * speed.value : 0);
+    const lastGame = this.playing ? (this.game.episodeAt(from)?.first ?? from) : from;
+    const previous = (stops, before) => stops[lastUpTo(stops, before - 1)] ?? stops[0] ?? frame;
     const shiftSpeed = (by) => (speed.selectedIndex = clamp(speed.selectedIndex + by, 0, speed.length - 1));
     const action = {
       " ": () => this.play(!this.playing),
       k: () => this.play(!this.playing),
       arrowleft: () => step(frame - stride),
       arrowright: () => step(frame + stride),
-      home: () => this.seek(0),
-      end: () => this.seek(this.game.last),
-      "[": () => this.seek(previous(this.stops.event)),
-      "]": () => this.seek(next(this.stops.event)),
-      p: () => this.seek(previous(this.stops.episode)),
-      n: () => this.seek(next(this.stops.episode)),
+      home: () => this.jump(0),
+      end: () => this.jump(this.game.last),
+      "[": () => this.jump(previous(this.stops.event, lastEvent)),
+      "]": () => this.jump(next(this.stops.event)),
+      p: () => this.jump(previous(this.stops.episode, lastGame)),
+      n: () => this.jump(next(this.stops.episode)),
       ",": () => this.#toDecision(-1),
       ".": () => this.#toDecision(1),
       "-": () => shiftSpeed(-1),
@@ -69,6 +77,17 @@ class Viewer {
     if (playing) this.request = requestAnimationFrame((now) => this.#tick(now, now));
   }
 
+  // A seek that the user asked for, other than in the list.
+  jump(frame) {
+    this.#land(frame);
+    this.list?.resume();
+  }
+
+  #land(frame) {
+    this.seek(frame);
+    Object.assign(this, { landed: this.when, sinceJump: 0 });
+  }
+
   seek(frame) {
     this.when = clamp(frame, 0, this.game.last);
     this.rested = 0;
@@ -76,19 +95,19 @@ class Viewer {
   }
 
   draw() {
-    const { game, when, why, find } = this, frame = Math.floor(when);
+    const { game, when, panel, find } = this, frame = Math.floor(when);
     const pitch = new Pitch(find("pitch"), game, find("zoom").checked ? boxOfPlay(game, when) : WHOLE_PITCH);
     if (frame !== this.frame || !this.playing) this.#describe((this.frame = frame));
     pitch.play(when);
-    if (why?.index >= 0 && find("show-beliefs").checked) {
-      const age = when - game.decisions.frame[why.index], alpha = this.playing ? 1 - age / FADE : age === 0;
-      if (alpha > 0) why.draw(pitch, Number(alpha));
+    if (panel?.index >= 0 && find("show-beliefs").checked) {
+      const age = when - game.decisions.frame[panel.index], alpha = this.playing ? 1 - age / FADE : age === 0;
+      if (alpha > 0) panel.draw(pitch, Number(alpha));
     }
   }
 
   #describe(frame) {
     const { game, find } = this, episode = game.episodeAt(frame), within = frame <= episode?.last;
-    let status = `${game.score[2 * frame]}–${game.score[2 * frame + 1]} · ${game.modes[game.mode[frame]].replaceAll("_", " ")}`;
+    let status = `${game.score[2 * frame]}–${game.score[2 * frame + 1]} · ${game.modes[game.mode[frame]]}`;
     if (within) status = `game ${episode.index + 1} of ${game.episodes.length} · ${((frame - episode.first) / CYCLES_A_SECOND).toFixed(1)} s`;
     else if (game.episodes.length) status = "between games";
     find("status").textContent = status;
@@ -100,7 +119,7 @@ class Viewer {
       find("banner").textContent = describeEnding(episode);
       find("banner").style.borderColor = endingColour(episode);
     }
-    this.why?.show(frame, this.decision);
+    this.panel?.show(frame, this.decision);
     this.list?.follow(frame);
   }
 
@@ -111,7 +130,9 @@ class Viewer {
   // Rests on each episode's end, and leaves out the frames between episodes.
   #tick(now, before) {
     const game = this.game, episode = game.episodeAt(this.when);
-    const cycles = (Math.min(now - before, 200) / 1000) * CYCLES_A_SECOND * Number(this.find("speed").value);
+    if (this.root.querySelector(PRESSED)) return void (this.request = requestAnimationFrame((later) => this.#tick(later, now)));
+    const elapsed = Math.min(now - before, 200), cycles = (elapsed / 1000) * CYCLES_A_SECOND * this.find("speed").value;
+    this.sinceJump += elapsed;
     if (game.episodes.length && !(this.when < episode?.last)) {
       this.rested += cycles;
       if (this.rested >= REST || this.when !== episode?.last) this.seek(game.starts[(episode?.index ?? -1) + 1] ?? this.when);
@@ -123,19 +144,28 @@ class Viewer {
     else this.request = requestAnimationFrame((later) => this.#tick(later, now));
   }
 
+  // A game opens at its start, and play stops at a decision. An event's run-up stays within its game.
+  #toMoment({ frame, kind, decision }) {
+    this.decision = decision;
+    if (kind === "decision") this.play(false);
+    this.#land(this.playing ? Math.max(frame - RUN_UP, this.game.episodeAt(frame)?.first ?? 0) : frame);
+  }
+
   #toDecision(way) {
-    if (!this.why) return;
+    if (!this.panel) return;
     this.play(false);
-    const frames = this.game.decisions.frame, shown = this.why.index;
+    const frames = this.game.decisions.frame, shown = this.panel.index;
     const wanted = frames[shown] === this.when ? shown + way : lastUpTo(frames, this.when) + (way > 0);
     this.decision = clamp(wanted, 0, frames.length - 1);
-    this.seek(frames[this.decision]);
+    this.jump(frames[this.decision]);
   }
 
   #onKey(event) {
     // AltGr, which some keyboards need for brackets, is reported as Ctrl and Alt together.
     if (event.metaKey || event.ctrlKey !== event.altKey) return;
-    const isTheirs = event.target.matches("select:not(.list)") || (event.key === " " && event.target.matches("button, summary, [type=checkbox]"));
+    // Space works a control that was reached by Tab. Every other key of ours is ours, even in a menu.
+    if (event.key === "Tab") this.focusedByPointer = false;
+    const isTheirs = event.key === " " && !this.focusedByPointer && event.target.matches("button, summary, [type=checkbox]");
     if (!isTheirs && this.press(event.key, event.shiftKey)) event.preventDefault();
   }
 }

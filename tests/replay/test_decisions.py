@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 
 from touchline.core.errors import InputError
 from touchline.experiments.report.showcase import record_games
+from touchline.learning.advice.printing import format_rule
+from touchline.learning.rules import Condition, Rule
 from touchline.replay import decisions
 from touchline.replay.decisions import decisions_path, read_decisions
 from touchline.soccer.tasks import load_task
@@ -48,6 +50,14 @@ def test_a_decision_has_a_frame_only_where_the_log_agrees_with_it(filmed):
     assert np.array_equal(noted.frames(cut) >= 0, noted.cycle < noted.game_start[1])
     assert (noted.frames(replace(log, frames=log.frames[:0])) == -1).all()
     assert (replace(noted, ball=noted.ball + 0.1).frames(log) == -1).all()
+
+
+def test_a_rules_text_says_which_actions_it_is_for_and_against(filmed):
+    task, when = load_task("keepaway-3v2").task, (Condition((("distBetween(k0, k1)", 1.0),), 5.0),)
+    hold, near, far = task.actions
+    rules = [Rule("", when, near, (far,), 0.5), Rule("", (), far, (hold, near)), Rule("", when, near, (), 2.0)]
+    noted = replace(filmed[1], rule_texts=np.array([format_rule(rule, task) for rule in rules]))
+    assert noted.rule_verdicts().tolist() == [[0, 1, -1], [-1, -1, 1], [0, 1, 0]]
 
 
 @given(place=st.floats(0, 1, exclude_max=True), byte=st.none() | st.integers(0, 255))

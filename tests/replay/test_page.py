@@ -96,6 +96,24 @@ def cycle_after(page, *keys):
     return int(page.locator(".clock").text_content().removeprefix("cycle "))
 
 
+def click(page, target):
+    """As a person clicks: the button is down for 100 ms, in which the page's clock runs."""
+    target.hover(force=True)
+    page.mouse.down()
+    page.clock.run_for(100)
+    page.mouse.up()
+
+
+def game_in_view(page):
+    return int(page.locator(".status").text_content().split()[1])
+
+
+@pytest.fixture(scope="module")
+def advised():
+    """Twelve games of random play, which has no Q-values, under the three rules."""
+    return record_games(SETUP, "full", "random", range(12), parse_advice(RULES, SETUP.task).advice)
+
+
 def test_a_full_match_takes_under_five_megabytes_and_size_grows_with_length():
     events = [passing(frame, 1, 2) for frame in range(0, 6000, 6)]
     full, tenth = (len(render_page(match(count, events[: count // 6])).encode()) for count in (6000, 600))
@@ -194,9 +212,10 @@ def test_a_decision_shows_its_q_values_advice_and_beliefs(show):
         assert cycle_after(page) == noted.cycle[index]
         q = dict(zip(SETUP.task.actions, model.q_values(noted.features)[index], strict=True))
         assert page.locator(".choice").text_content() == f"attackers {noted.actor[index]} chose {max(q, key=q.get)}"
-        assert page.locator(".q li").all_text_contents() == [f"{name}{value:.3f}" for name, value in q.items()]
+        assert page.locator(".q code").all_text_contents() == list(q)
+        assert [*map(float, page.locator(".q span").all_text_contents())] == pytest.approx([*q.values()], abs=5e-4)
         verdicts = ["Q agrees", "Q disagrees"][:: 1 if q["moveAhead"] > q["moveAway"] else -1]
-        assert page.locator(".advice summary").all_text_contents() == [verdicts[i] + labels[i] for i in range(2)]
+        expect(page.locator(".advice summary")).to_contain_text([verdicts[i] + labels[i] for i in range(2)])
         name, *places = page.locator(".beliefs tr").last.locator("td").all_text_contents()[:3]
         believed, true = ([float(number) for number in place.split(",")] for place in places)
         goalie = analysis.log.players["pos"][noted.frames(analysis.log)[index], 12]
@@ -210,7 +229,7 @@ def test_play_rests_on_an_ending_and_goes_on_to_the_next_game(show):
     analysis, noted = record_games(SETUP, "full", "hand-coded", range(2))
     first, second = analysis.episodes
     page = show(render_page(analysis, noted))
-    expect(page.locator(".q-note")).to_have_text("This choice was made without recorded Q-values")
+    expect(page.locator(".q-note")).to_have_text("No Q-values were recorded")
     page.get_by_label("Time", exact=True).fill(str(first.last - 2))
     page.keyboard.press("k")
     page.clock.run_for(700)
@@ -220,6 +239,146 @@ def test_play_rests_on_an_ending_and_goes_on_to_the_next_game(show):
     assert cycle_after(page, "k") == analysis.log.time[second.first]
     assert cycle_after(page, "p") == analysis.log.time[first.first]
     expect(page.locator(".banner")).to_be_hidden()
+
+
+def test_in_play_a_click_in_the_list_lands_on_its_row_and_a_scrolled_list_stays(show):
+    page = show(render_page(match(600, [passing(frame, 0, 1) for frame in range(20, 600, 2)])))
+    rows, events = page.locator(".list option"), page.locator(".list")
+    cycle_after(page, *"+++ ")
+    page.clock.run_for(1500)
+    expect(page.locator(".list .now")).to_be_in_viewport()
+    assert events.evaluate("list => list.scrollTop") > 0
+    events.evaluate("list => list.scrollTop = 3000")
+    page.clock.run_for(200)
+    assert events.evaluate("list => list.scrollTop") == 3000
+    for row in (150, 150, 147):
+        click(page, rows.nth(row))
+        assert cycle_after(page) == 21 + 2 * row - 10  # a second before the pass
+        page.clock.run_for(100)
+        assert events.evaluate("list => list.selectedIndex") == row
+    page.mouse.move(0, 0)
+    cycle_after(page, "Home", "]")
+    expect(rows.first).to_be_in_viewport()
+
+
+@pytest.mark.parametrize("speed", ["1", "4", "16"])
+def test_in_play_the_list_and_the_buttons_reach_the_game_that_they_name(show, advised, speed):
+    page = show(render_page(*advised))
+    page.get_by_label("Speed").select_option(speed)
+    click(page, page.get_by_label("Play", exact=True))
+    click(page, page.locator(".list .episode").nth(5))
+    assert cycle_after(page) == advised[0].log.time[advised[0].episodes[5].first]
+    for game in (5, 4, 3):
+        page.clock.run_for(400)
+        click(page, page.get_by_label("Previous game"))
+        assert game_in_view(page) == game
+    click(page, page.get_by_label("Next game"))
+    assert game_in_view(page) == 4
+    page.clock.run_for(1100)
+    before = game_in_view(page)
+    click(page, page.get_by_label("Previous game"))
+    assert game_in_view(page) == before - 1
+    expect(page.get_by_label("Pause")).to_be_visible()
+
+
+def test_in_fast_play_the_slider_and_the_buttons_of_a_match_act_on_what_was_in_view(show):
+    page = show(render_page(match(2001, [passing(frame, 0, 1) for frame in range(0, 2000, 100)])))
+    cycle_after(page, *"++++ ")
+    click(page, page.get_by_label("Time", exact=True))
+    assert cycle_after(page) == pytest.approx(1001, abs=3)
+    page.keyboard.press("Home")
+    for label, cycle in [("Next event", 101), ("Next event", 201), ("Previous event", 101), ("Previous event", 1)]:
+        page.clock.run_for(300)
+        click(page, page.get_by_label(label))
+        assert cycle_after(page) == cycle
+    for label, step in [("A frame on", 1), ("A frame back", -1), ("Pause", 0)]:
+        page.clock.run_for(100)
+        before = cycle_after(page)
+        click(page, page.get_by_label(label))
+        page.clock.run_for(100)
+        assert cycle_after(page) == before + step
+        click(page, page.locator(".pitch"))
+
+
+def test_in_play_the_panel_takes_clicks_and_moves_no_control(show, advised):
+    page = show(render_page(*advised))
+    cycle_after(page, *"+++ ")
+    for box in (".zoom", ".show-beliefs"):
+        click(page, page.locator(box))
+        expect(page.locator(box)).not_to_be_checked()
+    for part in (".state summary", ".advice summary"):
+        page.keyboard.press("n")
+        page.clock.run_for(50)
+        click(page, page.locator(part).first)
+    tops = set()
+    for _ in range(8):
+        page.clock.run_for(100)
+        tops.add(page.locator(".list").bounding_box()["y"])
+    assert len(tops) == 1
+    for label in ("Next decision", "Previous decision"):
+        click(page, page.get_by_label(label))
+        page.clock.run_for(100)
+        expect(page.locator(".ago")).to_have_text("this frame")
+        expect(page.locator(".advice pre").first).to_be_visible()
+        expect(page.locator(".features")).to_be_visible()
+        page.keyboard.press("k")
+
+
+def test_the_keys_work_after_any_menu_or_button_was_used(show):
+    page = show(render_page(match(events=[passing(50, 0, 1)])))
+    for control in (".speed", ".filter", ".heat select", ".passes select", ".zoom", "[data-key=ArrowRight]"):
+        click(page, page.locator(control))
+        if page.locator(control).evaluate("control => control.matches('select')"):
+            page.keyboard.press("Enter")
+        assert cycle_after(page, "End", "Home", "ArrowRight", "ArrowRight", " ") == 3
+        page.clock.run_for(270)
+        assert cycle_after(page, " ") == 5
+    assert page.locator("select:not(.list)").evaluate_all("all => all.map((s) => s.selectedIndex)") == [3, 0, 0, 0]
+    assert cycle_after(page, "Shift+Tab", " ") == 4  # reached by Tab, "A frame back" keeps its space
+
+
+def test_without_q_values_a_rule_is_judged_by_the_action_and_its_decisions_can_be_found(show, advised):
+    analysis, noted = advised
+    page = show(render_page(analysis, noted))
+    actions, label = noted.action_names[noted.action].tolist(), noted.rule_labels[0]
+    assert f"{noted.rule_labels[2]} held" not in page.locator(".filter").text_content()
+    page.get_by_label("Kind of event").select_option(label=f"{label} held ({len(actions)})")
+    for action, verdict in [("moveAhead", "followed"), ("moveAway", "not followed"), ("moveLeft", "other action")]:
+        page.keyboard.press("k")
+        click(page, row := page.locator(".list option").nth(actions.index(action)))
+        page.clock.run_for(200)
+        assert cycle_after(page) == noted.cycle[actions.index(action)]
+        expect(row).to_contain_text(f"{action}: {verdict}")
+        expect(page.locator(".advice summary").first).to_have_text(verdict + label)
+
+
+def test_q_values_that_differ_read_differently(show, advised):
+    analysis, noted = advised
+    q_values = np.full_like(noted.q_values, 150.0)
+    q_values[:, :2] = 192.61, 192.610002
+    page = show(render_page(analysis, replace(noted, q_values=q_values)))
+    assert page.locator(".q span").all_text_contents()[:3] == ["192.610000", "192.610002", "150.000000"]
+
+
+def test_the_timeline_has_a_key_and_the_status_is_in_words(show, advised):
+    page = show(render_page(match(3, mode=np.array(["goal_l", "offside_r", "kick_in_r"]))))
+    for words in ("goal for Reds", "offside by Blues", "kick in for Blues"):
+        expect(page.locator(".status")).to_have_text(f"0–0 · {words}")
+        page.keyboard.press("ArrowRight")
+    expect(page.locator(".legend span")).to_have_text(["Reds in possession", "Blues in possession"])
+    page = show(render_page(*advised))
+    assert set(page.locator(".legend span").all_text_contents()) == {ENDINGS[e.ending] for e in advised[0].episodes}
+
+
+def test_on_a_phone_nothing_is_hidden_or_cut_off(show, advised):
+    analysis, noted = advised
+    longest = np.full_like(noted.action, SETUP.task.actions.index("shoot(goalCenter)"))
+    noted = replace(noted, action=longest, explored=np.ones_like(noted.explored), q_values=noted.features[:, :9])
+    page = show(render_page(analysis, noted))
+    page.set_viewport_size({"width": 360, "height": 740})
+    expect(page.locator(".clock")).to_be_visible()
+    for part in ("html", ".choice", ".status", ".clock", ".caption", ".q-note"):
+        assert page.locator(part).evaluate("part => part.scrollWidth <= part.clientWidth"), part
 
 
 def test_a_report_plays_the_games_that_its_models_really_play(show, tmp_path):

@@ -3,10 +3,22 @@
 // The row of decision `index`, in an array that has as many columns as there are `names`.
 const rowOf = (array, index, names, each = 1) => array.subarray(index * names.length * each, (index + 1) * names.length * each);
 
-class Why {
+// Values to as many places as it takes for those that differ to read differently.
+function formatApart(values) {
+  const written = (digits) => values.map((value) => (Number.isNaN(value) ? "" : value.toFixed(digits)));
+  let digits = Math.max(...values.map(Math.abs)) < 10 ? 3 : 1;
+  while (digits < 15 && new Set(written(digits).map(Number)).size < new Set(values).size) digits++;
+  return written(digits);
+}
+
+// By the rule's verdict on the chosen action: for it, against it, or silent on it.
+const VERDICTS = { 1: "followed", [-1]: "not followed", 0: "other action" };
+const verdictOn = (all, index, rule) => rowOf(all.verdicts, rule, all.actionNames)[all.action[index]];
+const rulesHeld = (all, index) => (index < 0 ? [] : [...all.ruleLabels.keys()].filter((rule) => all.held[index * all.ruleLabels.length + rule]));
+
+class DecisionPanel {
   constructor(root, game) {
     Object.assign(this, { root, game, all: game.decisions, index: null, opened: new Set() });
-    this.hasQ = this.all.q.some(Number.isFinite);
     root.querySelector(".state").addEventListener("toggle", () => this.#tables());
   }
 
@@ -33,7 +45,7 @@ class Why {
     const { all, objects } = this;
     for (const { name, believed, truth, side } of objects) {
       if (!believed) continue;
-      const ring = name === "ball" ? 0.42 * pitch.radius + 3 : pitch.radius + 4.5, colour = KITS[side] ?? "#fff";
+      const ring = name === "ball" ? 0.42 * pitch.radius + 3 : pitch.radius + 4.5, colour = TEAM_COLOURS[side] ?? "#fff";
       if (truth && distance(believed, truth) * pitch.scale > ring) pitch.line([believed, truth], { stroke: colour, width: 1, alpha: 0.7 * alpha });
       pitch.disc(believed, ring, { stroke: colour, dash: [3.5, 3], alpha });
       if (name !== "ball") pitch.label(believed, name, { colour, up: ring + 8, alpha });
@@ -73,29 +85,34 @@ class Why {
   #qValues() {
     const { all, index } = this;
     const q = index < 0 ? all.actionNames.map(() => NaN) : [...rowOf(all.q, index, all.actionNames)];
-    const low = Math.min(...q), high = Math.max(...q), digits = Math.max(-low, high) < 10 ? 3 : 1;
+    const low = Math.min(...q), high = Math.max(...q), texts = formatApart(q);
     const rows = all.actionNames.map((name, action) => {
-      const value = Number.isNaN(q[action]) ? "" : q[action].toFixed(digits);
-      const row = element("li", action === all.action[index] ? "chosen" : "", element("code", "", name), element("span", "", value));
+      const row = element("li", action === all.action[index] ? "chosen" : "", element("code", "", name), element("span", "", texts[action]));
       row.style.setProperty("--share", `${high > low ? 4 + (96 * (q[action] - low)) / (high - low) : 0}%`);
       return row;
     });
     this.root.querySelector(".q").replaceChildren(...rows);
-    this.root.querySelector(".q-note").textContent = this.hasQ
-      ? low === high ? "Q-values all equal: a random choice" : "Q-values; bars from least to greatest"
-      : "This choice was made without recorded Q-values";
+    this.root.querySelector(".q-note").textContent = index < 0 ? ""
+      : Number.isNaN(low) ? "No Q-values were recorded"
+      : low === high ? "Q all equal: a random choice" : "Q-values; bars are relative";
   }
 
   #advice() {
     const { all, index } = this, list = this.root.querySelector(".advice");
     if (!list) return;
-    const [held, obeyed] = [all.held, all.obeyed].map((array) => (index < 0 ? [] : rowOf(array, index, all.ruleLabels)));
-    const rows = all.ruleLabels.flatMap((label, rule) => {
-      if (!held[rule]) return [];
-      const verdict = element("span", obeyed[rule] ? "verdict agreed" : "verdict", obeyed[rule] ? "Q agrees" : "Q disagrees");
-      const details = element("details", "", element("summary", "", verdict, label), element("pre", "", all.ruleTexts[rule]));
+    const q = index < 0 ? [] : rowOf(all.q, index, all.actionNames), hasQ = Math.max(...q) > Math.min(...q);
+    const rows = rulesHeld(all, index).map((rule) => {
+      const label = all.ruleLabels[rule], verdict = verdictOn(all, index, rule);
+      const summary = element("summary", "", element("span", `verdict verdict${verdict}`, VERDICTS[verdict]));
+      if (hasQ) summary.append(element("span", "quiet", rowOf(all.obeyed, index, all.ruleLabels)[rule] ? "Q agrees" : "Q disagrees"));
+      summary.append(label);
+      const details = element("details", "", summary, element("pre", "", all.ruleTexts[rule]));
       Object.assign(details, { title: label, open: this.opened.has(rule) });
-      details.addEventListener("toggle", () => this.opened[details.open ? "add" : "delete"](rule));
+      // On the click itself: in play, the row may be gone before its "toggle" event comes.
+      summary.addEventListener("click", () => {
+        this.opened[details.open ? "delete" : "add"](rule);
+        list.classList.toggle("tall", this.opened.size > 0);
+      });
       return element("li", "", details);
     });
     list.replaceChildren(...(rows.length ? rows : [element("li", "quiet", index < 0 ? "" : "No rule applied")]));

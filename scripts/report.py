@@ -67,7 +67,8 @@ def print_findings(findings: "Findings", folder: Path, *, as_json: bool) -> None
     for remark in findings.results.remarks:
         notify(remark)
     tested = any(not isnan(row.test_score) for row in findings.comparisons)
-    table = [["scenario", "method", "runs", *["final policy"] * tested, "area gained", "95% interval", "p", "finding"]]
+    last = f"corrected for {len(findings.comparisons)} tests" if len(findings.comparisons) > 1 else "finding"
+    table = [["scenario", "method", "runs", *["final policy"] * tested, "area gained", "95% interval", "p", last]]
     for row in findings.comparisons:
         test = f"{show(row.test_score)} against {show(row.baseline_test_score)}"
         gain = show(row.area_diff, "+"), show_interval(row.ci_low, row.ci_high), show_p(row.p_value)

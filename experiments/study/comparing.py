@@ -73,7 +73,7 @@ class Standing:
     comparisons: dict[str, Comparison]  # by scenario
     better: int
     worse: int
-    gain: float
+    gain: float  # NaN unless every scenario gives it in percent
     seconds: float
     cost: float  # its seconds over its baseline's
 
@@ -180,12 +180,17 @@ def _league(results: Results, comparisons: Sequence[Comparison]) -> list[Standin
         verdicts = [row.verdict for row in rows.values()]
         own = np.array([seconds_a_run(scenarios[name][method]) for name in rows])
         baselines = np.array([seconds_a_run(scenarios[name][row.baseline]) for name, row in rows.items()])
-        gain = _median([row.relative_gain for row in rows.values() if row.in_percent])
+        gain = float(np.median([row.relative_gain if row.in_percent else nan for row in rows.values()]))
         cost = _median((own / np.maximum(baselines, 1e-3)).tolist())
         standings.append(
             Standing(method, rows, verdicts.count(1), verdicts.count(-1), gain, _median(own.tolist()), cost)
         )
-    return sorted(standings, key=lambda row: (-len(row.comparisons), row.worse - row.better, -np.nan_to_num(row.gain)))
+    return sorted(standings, key=_rank, reverse=True)
+
+
+def _rank(standing: Standing) -> tuple[float, ...]:
+    gains = sum(np.sign(row.area_diff) for row in standing.comparisons.values())
+    return len(standing.comparisons), standing.better - standing.worse, np.nan_to_num(standing.gain), gains
 
 
 def _median(values: Sequence[float]) -> float:

@@ -72,6 +72,12 @@ def test_a_gain_is_a_percentage_only_of_a_baseline_that_is_clear_of_zero(tmp_pat
     assert np.isfinite(row.transfer_ratio) == ("%" in cell)
 
 
+def test_a_median_gain_is_of_all_a_methods_scenarios_or_of_none():
+    clear = scenario("a", goals("baseline", 19, 20, 21), goals("m", 40, 41, 42))
+    near_zero = scenario("b", goals("baseline", 1, 2, 3), goals("m", 0, 0, 1))
+    assert np.isnan(compare(Results("", [clear, near_zero])).league[0].gain)
+
+
 def test_runs_from_a_single_source_get_no_interval_and_the_reader_is_told():
     findings = compare(Results("", [scenario("a", goals("baseline", 1, 2, 3), goals("m", 7, 8, 9, sources=("s",)))]))
     assert np.isnan(findings.comparisons[0].ci_low)

@@ -1,3 +1,6 @@
+import locale
+import subprocess
+
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
@@ -22,3 +25,18 @@ def test_a_number_is_read_to_the_same_bits_as_float_gives(number, form):
 @pytest.mark.parametrize("text", [b"", b"1", b" ", b" -", b" .5", b" 1e", b" 1e+)", b" nan", b" inf", b" 1e999", b" k"])
 def test_what_is_not_a_finite_number_is_not_consumed(text):
     assert read_number(text, 0) == (0.0, 0)
+
+
+@pytest.mark.needs("localedef")
+def test_a_locale_with_a_decimal_comma_changes_nothing(tmp_path, monkeypatch):
+    if subprocess.run(["localedef", "-i", "de_DE", "-f", "ISO-8859-1", tmp_path / "de_DE"]).returncode:
+        pytest.skip("the sources of the locales are not installed")
+    monkeypatch.setenv("LOCPATH", str(tmp_path))
+    before = locale.setlocale(locale.LC_NUMERIC)
+    locale.setlocale(locale.LC_NUMERIC, "de_DE")
+    try:
+        assert locale.localeconv()["decimal_point"] == ","
+        for text in b"-9.5e-05", b"1.32788e-66", b"0.30000000000000004":
+            assert read_number(b" " + text, 0)[0] == float(text)
+    finally:
+        locale.setlocale(locale.LC_NUMERIC, before)

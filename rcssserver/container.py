@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from filelock import FileLock
+
+from touchline.core.cache import cache_folder
 from touchline.core.errors import InputError
 from touchline.rcssserver.launcher.engine import find_engine
 from touchline.rcssserver.launcher.image import DEFAULT_IMAGE
@@ -29,4 +32,7 @@ def start_container(
             else f"touchline pulls none: check the name, or fetch it with `{engine.name} pull`."
         )
         raise InputError(f"{engine.name} has no image {image} on this machine. {way_out}")
+    if engine.network == "internal":
+        with FileLock(cache_folder() / "network.lock"):  # Servers start side by side.
+            engine.make_internal_network()
     return OfficialServer((engine, image), options, port=port, listen=listen, log_dir=log_dir, notify=notify)

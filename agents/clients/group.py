@@ -118,7 +118,8 @@ class ClientGroup:
                 break
         else:
             raise NoServer(
-                f"No server answers at {host}:{port}. Start one there, or check the host and the players' port."
+                f"No server answers at {host}:{port}. Start one there, or check the host and the players' port. "
+                "A firewall must let in UDP from all of that host's ports, since a server answers from a new one."
             )
         if client.refusal:
             await self.remove(client)

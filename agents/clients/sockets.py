@@ -33,6 +33,8 @@ _REFUSALS = {
         "it gives out 11 shirts and one goalie's place a team, each only once, and must be version 19 or later. "
         "Restart the server"
     ),
+    "illegal_client_version": "it does not speak version 19 of the protocol. Install rcssserver 19 or later",
+    "no_more_monitor": "it takes no more monitors. Close one, or raise server::max_monitors",
     "illegal_command_form": "this may be the trainer's port. Give the players' port, which is the one before",
     "already_have_offline_coach": "it already has a trainer. Stop that one first",
     "connected_offline_coach_without_coach_mode": "it takes no trainer. Start it with server::coach=true",
@@ -100,7 +102,8 @@ class Client:
 
     def _read_welcome(self, reply: Reply | None, sender: tuple[str, int]) -> None:
         if isinstance(reply, Refusal):
-            self.refusal = Refused(f"The server refused {self.name}: {_REFUSALS.get(reply.reason, reply.reason)}.")
+            why = _REFUSALS.get(reply.reason, f"it answered (error {reply.reason}). Look at its output for the cause")
+            self.refusal = Refused(f"The server refused {self.name}: {why}.")
         elif isinstance(reply, Joined | TrainerJoined | Parameters):
             self.peer = sender
             self._note(reply)

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from touchline.core.errors import TouchlineError
-from touchline.rcssserver.launcher.engine import Engine
+from touchline.rcssserver.launcher.engine import INTERNAL_NETWORK, Engine
 from touchline.rcssserver.launcher.namespace import Namespace
 from touchline.rcssserver.launcher.process import ServerProcess
 from touchline.rcssserver.log_files import OPTIONS_FILE
@@ -27,21 +27,18 @@ class ContainerProcess(ServerProcess):
         super().__init__(engine.program, folder)
         self.engine = engine
         self.image = image
-        self.name = f"touchline-{os.urandom(6).hex()}"  # Of the container, and of its network if it has one.
-        self._removals = [["rm", "--force", "--volumes", self.name]]
+        self.name = f"touchline-{os.urandom(6).hex()}"
+        self._removal = ["rm", "--force", "--volumes", self.name]
 
     def prepare(self) -> None:
         if self.engine.network == "host":
             self.exposed = "the engine keeps containers in a virtual machine, so this one shares the host's network"
-        elif self.engine.network == "internal":
-            self._removals.append(["network", "rm", self.name])
-            self.engine.run("network", "create", "--internal", self.name)
 
     def start(self) -> None:
         # Creating is a step of its own, so that once there is something to remove, it can be removed by name.
         self.engine.run(
             *("create", "--name", self.name, "--pull", "never", "--stop-timeout", "0"),
-            *("--network", self.name if self.engine.network == "internal" else self.engine.network),
+            *("--network", INTERNAL_NETWORK if self.engine.network == "internal" else self.engine.network),
             *self.engine.as_us,
             *("--cap-drop", "ALL", "--security-opt", "no-new-privileges", "--security-opt", "label=disable"),
             *("--mount", _csv("type=bind", f"source={self.folder}", f"target={_MOUNT}"), "--workdir", _MOUNT),
@@ -49,7 +46,7 @@ class ContainerProcess(ServerProcess):
             *("--", self.image, f"include={OPTIONS_FILE}"),
         )
         # A container does not end with its client. If the supervisor itself is killed, this shell removes it.
-        remove = "; ".join(shlex.join([self.engine.program, *removal]) for removal in self._removals)
+        remove = shlex.join([self.engine.program, *self._removal])
         attach = shlex.join([self.engine.program, "start", "--attach", self.name])
         script = f"trap {shlex.quote(f'exec >/dev/null 2>&1; {remove}')} TERM; {attach} & wait $!"
         self._spawn(["/bin/sh", "-c", script], signal.SIGTERM, os.environ)
@@ -76,9 +73,8 @@ class ContainerProcess(ServerProcess):
         return ending
 
     def kill(self) -> None:
-        for removal in self._removals:
-            with suppress(TouchlineError):  # It may never have been made.
-                self.engine.run(*removal)
+        with suppress(TouchlineError):  # It may never have been made.
+            self.engine.run(*self._removal)
         if self.child:
             with suppress(subprocess.TimeoutExpired):
                 self.child.wait(1.0)

@@ -10,7 +10,10 @@ from typing import Literal, NamedTuple
 
 from touchline.core.errors import InputError, TouchlineError
 
+# All servers share one internal network, since Docker's default address pools hold only about 30.
+INTERNAL_NETWORK = "touchline"
 _PATIENCE = 120.0
+_OTHERWISE = "or use --server native or embedded."
 
 
 class Engine(NamedTuple):
@@ -41,16 +44,32 @@ class Engine(NamedTuple):
             raise
         return True
 
+    def make_internal_network(self) -> None:
+        """Create the servers' network unless it is there. It stays, since another server may be about to join it."""
+        if INTERNAL_NETWORK not in self.run("network", "ls", "--format", "{{.Name}}").split():
+            self.run("network", "create", "--internal", INTERNAL_NETWORK)
+        if self.run("network", "inspect", "--format", "{{.Internal}}", INTERNAL_NETWORK) != "true":
+            raise InputError(
+                f"{self.name} has a network called {INTERNAL_NETWORK} that is open to other machines. "
+                f"Remove it with `{self.name} network rm {INTERNAL_NETWORK}`."
+            )
+
 
 def find_engine() -> Engine:
-    """Podman if it is installed, or else Docker."""
+    """Podman if it is installed on Linux, or else Docker. One that cannot run a server is refused."""
     linux = sys.platform == "linux"
     # A rootless engine's user 0 is the account that runs it.
     as_root = ["--user", "0:0"]
-    if podman := shutil.which("podman"):
-        return Engine(os.path.abspath(podman), "none" if linux else "host", as_root)
-    if not (docker := shutil.which("docker")):
-        raise InputError("Neither podman nor docker is on PATH. Install one, or use --server native or embedded.")
+    podman, docker = shutil.which("podman"), shutil.which("docker")
+    if podman and linux:
+        return Engine(os.path.abspath(podman), "none", as_root)
+    if podman and (not docker or os.path.samefile(docker, podman)):
+        raise InputError(
+            "Outside Linux, Podman runs containers in a virtual machine that passes on only ports named in advance, "
+            f"and rcssserver answers each client from a new one. Use Docker Desktop with host networking, {_OTHERWISE}"
+        )
+    if not docker:
+        raise InputError(f"Neither podman nor docker is on PATH. Install one, {_OTHERWISE}")
     docker = os.path.abspath(docker)
     try:
         info = json.loads(_run(docker, "info", "--format", "{{json .}}"))
@@ -59,6 +78,11 @@ def find_engine() -> Engine:
             raise TouchlineError(" ".join(errors))
     except TouchlineError as error:
         raise TouchlineError(f"{error}\nStart Docker and let this account use it, or install Podman.") from None
+    if docker.startswith("/snap/") or info.get("DockerRootDir", "").startswith("/var/snap/"):
+        raise InputError(
+            "This Docker is the Snap package, which neither sees the server's temporary folder nor starts a container "
+            f"with no-new-privileges. Install Podman or Docker's own package, {_OTHERWISE}"
+        )
     if not linux or "Docker Desktop" in info["OperatingSystem"]:
         return Engine(docker, "host", as_root)
     if "name=rootless" in (info["SecurityOptions"] or ()):

@@ -36,6 +36,7 @@ PORTS = 3  # For players and monitors, the trainer, and online coaches.
 _PRIVATE_PORT = 6000
 _START_SECONDS = 60.0
 _PORT_ATTEMPTS = 20
+_MONITOR_ATTEMPTS = 5
 _TICK = 0.2
 _PAUSED_TICK = 0.03
 _GAME_OVER = "Game Over. Exiting"  # It also exits with 0 when it is killed, or gives up on its clients.
@@ -94,6 +95,7 @@ class _Supervisor:
         self.server = server
         self.port = _PRIVATE_PORT
         self.probe: socket.socket | None = None  # Never closed, lest a late answer reach the next to get its port.
+        self.monitor: socket.socket | None = None  # Likewise.
         self.stopping = False
         self.selector = selectors.DefaultSelector()
         self.selector.register(channel, selectors.EVENT_READ, self._answer)
@@ -119,6 +121,8 @@ class _Supervisor:
         options.check_accepted(server.output, self.plan.settings, server.folder)
         if trouble:
             raise TouchlineError(f"rcssserver did not start: it {trouble}. {_last_words(server.output)}")
+        if not server.namespace:  # A namespace of the server's own has no firewall.
+            self._check_new_ports()
         version = banner[1] if (banner := re.search(r"^rcssserver-(\S+)", server.output, re.MULTILINE)) else "?"
         where = server.host, self.port, str(server.folder)
         send(self.channel, Started(*where, version, server.pid, bool(server.namespace), server.exposed))
@@ -166,6 +170,21 @@ class _Supervisor:
                         self.probe.sendto(message, (server.host, self.port))
                     next_visit = now + 1.0
         return ending
+
+    def _check_new_ports(self) -> None:
+        """Join as a monitor, which is answered from a new port as players are. A firewall may drop those answers."""
+        address = self.server.host, self.port
+        self.monitor = self.server.open_socket()
+        self.monitor.settimeout(1.0)
+        for _ in range(_MONITOR_ATTEMPTS):
+            self.monitor.sendto(b"(dispinit version 4)\0", address)
+            with suppress(TimeoutError):
+                self.monitor.sendto(b"(dispbye)\0", self.monitor.recvfrom(1)[1])
+                return
+        raise TouchlineError(
+            f"rcssserver runs at {address[0]}, but its answers to clients do not arrive. It sends them from new ports, "
+            "so a firewall must let in all UDP from that address. Allow that, or use Podman or --server embedded."
+        )
 
     def _work(self, seconds: float) -> None:
         """Handle what arrives for this long. Raises ConnectionError if our parent is done with us, or gone."""

@@ -163,11 +163,19 @@ def test_datagrams_from_another_port_are_ignored():
     scripted(scenario)
 
 
-def test_a_refusal_says_what_to_do():
+@pytest.mark.parametrize(
+    ("code", "words"),
+    [
+        ("connected_offline_coach_without_coach_mode", "server::coach=true"),
+        ("illegal_client_version", "Install rcssserver 19"),
+        ("socket_open_failed", "socket_open_failed.*Look at its output"),
+    ],
+)
+def test_a_refusal_says_what_to_do(code, words):
     async def scenario(script, group):
-        await script.admit(TrainerClient(), "(error connected_offline_coach_without_coach_mode)")
+        await script.admit(TrainerClient(), f"(error {code})")
 
-    with pytest.raises(InputError, match=r"refused the trainer.*server::coach=true"):
+    with pytest.raises(InputError, match=f"refused the trainer.*{words}"):
         scripted(scenario)
 
 

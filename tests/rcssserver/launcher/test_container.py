@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -50,6 +51,23 @@ def test_each_kind_of_docker_gets_a_network_we_can_reach(
 def test_a_docker_that_is_not_running_is_quoted(body, only_docker):
     only_docker(body)
     with pytest.raises(TouchlineError, match="no daemon\nStart Docker"):
+        start_container({})
+
+
+def test_snaps_docker_is_refused_at_once(only_docker):
+    info = {"OperatingSystem": "Ubuntu Core 22", "SecurityOptions": [], "DockerRootDir": "/var/snap/docker/common/var"}
+    only_docker(f"echo '{json.dumps(info)}'")
+    with pytest.raises(InputError, match="Snap package"):
+        start_container({})
+
+
+def test_on_macos_podman_gives_way_to_docker_or_is_refused_at_once(only_docker, tmp_path, monkeypatch):
+    only_docker("echo {}")
+    shutil.copy(tmp_path / "docker", tmp_path / "podman")
+    monkeypatch.setattr(sys, "platform", "darwin")
+    assert find_engine().name == "docker"
+    (tmp_path / "docker").unlink()
+    with pytest.raises(InputError, match="Outside Linux, Podman"):
         start_container({})
 
 

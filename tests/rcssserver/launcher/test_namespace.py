@@ -78,3 +78,33 @@ def test_a_server_that_loses_a_race_for_its_ports_moves_to_others(tmp_path, monk
     wrapper.chmod(0o755)
     monkeypatch.setenv("RCSSSERVER", str(wrapper))
     assert python_on(OWN_USER, "-c", ASK_HALF_TIME) == "7 None\n"
+
+
+# Podman stands in for a Docker that is used through the docker group. It keeps its networks in the test's folder.
+ON_A_BRIDGE = """
+import os, sys
+from touchline.core.errors import TouchlineError
+from touchline.rcssserver import container
+engine = container.find_engine()._replace(network="internal")
+container.find_engine = lambda: engine
+start = lambda: container.start_container({}, image=sys.argv[1])
+with start() as first, start() as second:
+    print(first.address != second.address, engine.run("network", "ls", "--format", "{{.Name}}").count("touchline"))
+    os.system("nft 'add table ip t; add chain ip t in { type filter hook input priority 0; policy drop; }'")
+    os.system("nft add rule ip t in ct state established accept")
+    try:
+        start().close()
+    except TouchlineError as error:
+        print(error)
+"""
+
+
+@pytest.mark.needs("podman", "nft")
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root's Podman makes a bridge on this machine")
+def test_servers_share_one_bridge_and_a_firewall_on_it_is_found_at_the_start(image, tmp_path, monkeypatch):
+    settings = Path(os.environ["CONTAINERS_CONF"]).read_text() + f'[network]\nnetwork_config_dir = "{tmp_path}"\n'
+    (tmp_path / "containers.toml").write_text(settings)
+    monkeypatch.setenv("CONTAINERS_CONF", str(tmp_path / "containers.toml"))
+    shared, *refusal = python_on(["unshare", "--net"], "-c", ON_A_BRIDGE, image).splitlines()
+    assert shared == "True 1"
+    assert "a firewall must let in all UDP from that address" in "".join(refusal)

@@ -9,7 +9,7 @@ demo: .venv/.installed
 	$(BIN)/touchline train breakaway-3v2 --games 1000 --out runs/demo-3v2 --from runs/demo-2v1 --advice shoot
 
 test: .venv/.installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile
 
 check: .venv/.installed-dev
 	$(BIN)/ruff check

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 
@@ -16,6 +17,9 @@ settings.load_profile("repeatable")
 
 
 def pytest_configure(config):
+    # A shell starts a background job with Ctrl-C ignored. The commands that tests interrupt would inherit that.
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
     config.addinivalue_line("markers", "needs(*programs): skip the test unless these programs are installed")
 
 

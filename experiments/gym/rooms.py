@@ -128,7 +128,8 @@ def _build(rooms: int, size: int, loops: float, rng: np.random.Generator) -> Cel
     numbers = np.arange(rooms**2).reshape(rooms, rooms)
     first = np.r_[numbers[:-1].ravel(), numbers[:, :-1].ravel()]
     second = np.r_[numbers[1:].ravel(), numbers[:, 1:].ravel()]
-    walls = sparse.coo_array((1 + rng.random(len(first)), (first, second)), shape=(rooms**2, rooms**2))
+    ends = first.astype(np.int32), second.astype(np.int32)  # as SciPy before 1.17.1 wants them
+    walls = sparse.coo_array((1 + rng.random(len(first)), ends), shape=(rooms**2, rooms**2))
     tree = set(zip(*csgraph.minimum_spanning_tree(walls).nonzero(), strict=True))
     for room, other in zip(first, second, strict=True):
         along, is_loop = rng.integers(size), rng.random() < loops

@@ -1,12 +1,12 @@
 """The study file: what its tables may hold, and reading it with the files that it includes."""
 
 from difflib import get_close_matches
-from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, StringConstraints, ValidationError
 
+from touchline import EXAMPLES
 from touchline.core.errors import InputError
 from touchline.learning.texts import parse_toml, read_text
 
@@ -77,7 +77,7 @@ class StudyTable(_GroupTable):
 
 def shipped() -> dict[str, Path]:
     """The studies that come with the package, by name."""
-    folder = Path(str(files("touchline")), "examples", "studies")
+    folder = Path(EXAMPLES, "studies")
     return {path.relative_to(folder).with_suffix("").as_posix(): path for path in sorted(folder.rglob("*.toml"))}
 
 

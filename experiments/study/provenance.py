@@ -18,8 +18,8 @@ _PLAYING = ("core", "soccer", "agents", "rcssserver/embedded", "learning", "expe
 @cache
 def build() -> str:
     """Names this install's code for playing and learning, and its numerical libraries."""
-    root = Path(touchline.__file__).parent
-    texts = (path.read_text(encoding="utf-8") for part in _PLAYING for path in sorted((root / part).rglob("*.py")))
+    folders = [Path(root, part) for part in _PLAYING for root in touchline.__path__]
+    texts = (path.read_text(encoding="utf-8") for folder in folders for path in sorted(folder.rglob("*.py")))
     libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba", "scipy"))
     return f"code {_digest(''.join(texts))}, {libraries}"
 

@@ -4,9 +4,9 @@ Text goes through `parser` (a syntax tree), `formulas` (first-order inequalities
 and `feasibility` (rules that can never hold); `program` leads a file through them. Nothing is run as Python.
 """
 
-from importlib.resources import files
 from pathlib import Path
 
+from touchline import EXAMPLES
 from touchline.core.task import Task
 from touchline.learning.advice.parser import MAX_CHARACTERS, parse
 from touchline.learning.advice.program import Grounded, ground
@@ -36,4 +36,4 @@ def read_advice(path: str | Path) -> str:
 
 def examples() -> dict[str, Path]:
     """The advice files that come with the package, by name."""
-    return {path.stem: path for path in sorted(Path(str(files("touchline")), "examples").glob("*.advice"))}
+    return {path.stem: path for path in sorted(Path(EXAMPLES).glob("*.advice"))}

@@ -3,9 +3,9 @@
 docs/mappings.md describes the files.
 """
 
-from importlib.resources import files
 from pathlib import Path
 
+from touchline import EXAMPLES
 from touchline.learning.advice.parser import MAX_CHARACTERS
 from touchline.learning.texts import read_text
 from touchline.learning.transfer.mapping.correspondence import Mapping
@@ -39,4 +39,4 @@ def read_mapping(path: str | Path) -> str:
 
 def examples() -> dict[str, Path]:
     """The mappings that come with the package, by name."""
-    return {path.stem: path for path in sorted(Path(str(files("touchline")), "examples", "mappings").glob("*.toml"))}
+    return {path.stem: path for path in sorted(Path(EXAMPLES, "mappings").glob("*.toml"))}

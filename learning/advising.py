@@ -1,13 +1,21 @@
-"""Ground rules as any learner takes them: pairs of actions to order, and a feature that marks where each holds."""
+"""Ground rules as any learner takes them: pairs of actions to order, a feature for each rule, and a bias that fades."""
 
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from touchline.core.policy import CompiledPolicy
+import numpy as np
+
+from touchline.core.game import Floats
+from touchline.core.policy import AnyPolicy
+from touchline.core.task import Term
 from touchline.learning.functions.linear import Model
+from touchline.learning.parts import Preferences
 from touchline.learning.rules import Advice, BooleanFeature
+
+# Advice ends at this strength, since the least remnant would go on deciding among actions that earn nothing.
+LEAST_STRENGTH = 0.01
 
 
 class Piece(NamedTuple):
@@ -33,15 +41,26 @@ def with_indicators(advice: Advice) -> Advice:
 
     A linear Q-function can then follow a rule exactly where it holds, and nowhere else.
     """
+    indicators = (
+        BooleanFeature(name, rule.conditions) for rule, (name, _) in zip(advice.rules, _indicators(advice), strict=True)
+    )
+    return replace(advice, features=(*advice.features, *indicators))
+
+
+def indicator_terms(advice: Advice) -> list[Term]:
+    """The structure of each rule's indicator. That of one of a rule's several ground forms names its action."""
+    return [term for _, term in _indicators(advice)]
+
+
+def _indicators(advice: Advice) -> Iterator[tuple[str, Term]]:
     sources = [rule.label.partition(":")[0] for rule in advice.rules]
     ground = Counter(sources)
     seen: Counter[str] = Counter()
-    indicators = []
     for source, rule in zip(sources, advice.rules, strict=True):
         name = f"[{source} holds]" if ground[source] == 1 else f"[{source} holds for {rule.preferred}]"
         seen[name] += 1
-        indicators.append(BooleanFeature(name if seen[name] == 1 else f"{name} {seen[name]}", rule.conditions))
-    return replace(advice, features=(*advice.features, *indicators))
+        term = Term(name) if ground[source] == 1 else Term(f"[{source} holds] {seen[name]}", rule.preferred)
+        yield name if seen[name] == 1 else f"{name} {seen[name]}", term
 
 
 def advice_bias(model: Model, advice: Advice, margin: float) -> Model:
@@ -60,6 +79,20 @@ def advice_bias(model: Model, advice: Advice, margin: float) -> Model:
     return replace(model, weights=weights)
 
 
-def advice_policy(advice: Advice) -> CompiledPolicy:
+def preference_bias(preferences: Preferences, states: Floats, margin: float) -> Floats:
+    """States by actions: lower each action by the margin wherever another is preferred to it."""
+    q, among = preferences.q.q_values(states), list(preferences.actions)
+    bias, shortfall = np.zeros(q.shape), q[:, among].max(axis=1, keepdims=True, initial=-np.inf) - q[:, among]
+    bias[:, among] = -margin * ((shortfall >= preferences.gap) & (shortfall > 0))
+    return bias
+
+
+def advice_strength(games: int, half_life: float, least: float = LEAST_STRENGTH) -> float:
+    """How much of the advice is left after so many games. It halves again and again, until it is below `least`."""
+    left = 0.5 ** (games / half_life)
+    return left if left >= least else 0.0
+
+
+def advice_policy(advice: Advice) -> AnyPolicy:
     """The policy that follows the advice alone, and chooses at random among the actions that it leaves level."""
     return advice_bias(Model.untrained(with_indicators(advice)), advice, advice.task.value_range).policy()

@@ -7,36 +7,35 @@ from numpy.typing import NDArray
 
 from touchline.core.kernel import kernel
 from touchline.learning.functions import Floats, QFunction
-from touchline.learning.functions.acting import CELLS
 from touchline.learning.functions.linear import Model
-from touchline.learning.functions.tiles import Tiling
+from touchline.learning.functions.tiles import CELLS, Tiling
 
 Singles = NDArray[np.float32]
 
-# A cell's share of a wave is its share of the states to this power: at 1 the waves would follow ranks, at 0 values.
+# A cell's share of a period is its share of the states to this power: at 1 cosines would follow ranks, at 0 values.
 _CROWDING = 0.5
 _SURVEYED = 2000  # about so many states decide where a feature's values lie
 _BACKGROUNDS = 24
 
 
-def widths(tiling: Tiling, waves: int) -> NDArray[np.int64]:
-    """How many columns of `Waves` each feature has. They follow a first column of ones."""
-    return np.where(tiling.boolean, 1, waves)
+def widths(tiling: Tiling, order: int) -> NDArray[np.int64]:
+    """How many columns of `FourierBasis` each feature has. They follow a first column of ones."""
+    return np.where(tiling.boolean, 1, order)
 
 
-class Waves:
+class FourierBasis:
     """For each feature, cosines of 1, 2, … half-periods over the values that it has taken.
 
     They are quickest where states are commonest and level where there are none, so a curve never extrapolates.
     """
 
-    def __init__(self, blank: Model, positions: Singles, waves: int) -> None:
-        self._blank, self._first = blank, 1 + np.r_[0, np.cumsum(widths(blank.tiling, waves))]
+    def __init__(self, blank: Model, positions: Singles, order: int) -> None:
+        self._blank, self._first = blank, 1 + np.r_[0, np.cumsum(widths(blank.tiling, order))]
         cells = np.minimum(positions[:: max(len(positions) // _SURVEYED, 1)].astype(np.int64), CELLS - 1)
         crowds = np.array([np.bincount(column, minlength=CELLS) for column in cells.T]) ** _CROWDING
         phases = np.pad(np.cumsum(crowds, axis=1) / crowds.sum(axis=1, keepdims=True), ((0, 0), (1, 0)))
-        # Features by knots by waves.
-        self._shapes = (np.sqrt(2) * np.cos(np.pi * phases[:, :, None] * np.arange(1, waves + 1))).astype(np.float32)
+        # Features by knots by frequencies.
+        self._shapes = (np.sqrt(2) * np.cos(np.pi * phases[:, :, None] * np.arange(1, order + 1))).astype(np.float32)
         self._shapes[blank.tiling.boolean] = np.linspace(0, 1, CELLS + 1)[:, None]
 
     def matrix(self, positions: Singles, spare: int = 0) -> Singles:
@@ -77,9 +76,14 @@ def project(q: QFunction, blank: Model) -> Model:
 
 
 def blend(first: Model, factor: float, second: Model) -> Model:
-    """first + factor × second, which have the same tiling."""
-    weights, offsets = first.weights + factor * second.weights, first.offsets + factor * second.offsets
-    return replace(first, weights=weights, offsets=offsets)
+    """first + factor × second. The tiling of one may go on after the other's has ended."""
+    if not factor:
+        return first
+    wider = max(first, second, key=lambda model: model.tiling.columns)
+    weights = np.zeros_like(wider.weights)
+    weights[:, : first.tiling.columns] = first.weights
+    weights[:, : second.tiling.columns] += factor * second.weights
+    return replace(wider, weights=weights, offsets=first.offsets + factor * second.offsets)
 
 
 @kernel
@@ -91,6 +95,6 @@ def _fill_rows(positions: Singles, shapes: Singles, first: NDArray[np.int64], ro
             along = np.float32(positions[row, feature] - cell)
             # Unsigned indices spare the check for negative ones.
             at, below, above = np.uint64(first[feature]), np.uint64(cell), np.uint64(cell + 1)
-            for wave in range(np.uint64(first[feature + 1]) - at):
-                level = shapes[feature, below, wave]
-                rows[row, at + wave] = level + along * (shapes[feature, above, wave] - level)
+            for frequency in range(np.uint64(first[feature + 1]) - at):
+                level = shapes[feature, below, frequency]
+                rows[row, at + frequency] = level + along * (shapes[feature, above, frequency] - level)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from functools import cached_property
 from pkgutil import resolve_name
 from typing import Any, Self
 
@@ -10,7 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from touchline.core.game import Agent
-from touchline.core.policy import AnyPolicy
+from touchline.core.kernel import kernel
+from touchline.core.policy import AnyPolicy, CompiledPolicy
+from touchline.learning.functions.acting import choose, explore
+from touchline.learning.functions.compiled import Compiled, evaluate, pack, unpack
 
 Floats = NDArray[np.float64]
 Arrays = Mapping[str, NDArray[Any]]
@@ -47,9 +50,21 @@ class QFunction(ABC):
     @abstractmethod
     def from_arrays(cls, arrays: Arrays) -> Self: ...
 
-    def policy(self, epsilon: float = 0.0) -> AnyPolicy:
-        """The ε-greedy policy."""
-        return Greedy(self, epsilon, np.random.default_rng(0))
+    @cached_property
+    def compiled(self) -> Compiled | None:
+        """The same function for compiled code. One that has none plays through Python."""
+        return None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "compiled"}
+
+    def policy(self, epsilon: float = 0.0, temperature: float = 0.0) -> AnyPolicy:
+        """The ε-greedy policy, or at a temperature above 0 the one that takes each action with odds exp(Q / that)."""
+        if self.compiled is None:
+            return Greedy(self, epsilon, temperature=temperature)
+        (function, scratch), count = self.compiled, len(self.actions)
+        weights = pack([epsilon, temperature, count], function)
+        return CompiledPolicy(choose, weights, count + scratch, self.inputs, self.actions, self.q_values)
 
     def heaviest(self, count: int) -> dict[str, list[tuple[str, float]]]:
         """For each action, the names and weights of up to `count` terms, if it has any that a person can read."""
@@ -66,6 +81,13 @@ class Sum(QFunction):
     def q_values(self, states: Floats) -> Floats:
         return self.first.q_values(states) + self.second.q_values(states)
 
+    @cached_property
+    def compiled(self) -> Compiled | None:
+        if not ((first := self.first.compiled) and (second := self.second.compiled)):
+            return None
+        scratch = len(self.actions) + max(first.scratch, second.scratch)
+        return Compiled.of(_score_sum, scratch, first.function, second.function)
+
     def heaviest(self, count: int) -> dict[str, list[tuple[str, float]]]:
         return self.second.heaviest(count)
 
@@ -78,29 +100,38 @@ class Sum(QFunction):
         return cls(load_function(unnest("first", arrays)), load_function(unnest("second", arrays)))
 
 
-@dataclass
+@kernel
+def _score_sum(data: Floats, features: Floats, q: Floats, scratch: Floats) -> None:
+    first, rest = unpack(data)
+    evaluate(first, features, q, scratch)
+    evaluate(unpack(rest)[0], features, scratch[: len(q)], scratch[len(q) :])
+    for action in range(len(q)):
+        q[action] += scratch[action]
+
+
 class Greedy(Agent):
-    """Does as the guide says. Otherwise takes the best action or, with probability ε, one of the others."""
+    """`QFunction.policy` in Python, which gives way to a guide."""
 
-    q: QFunction
-    epsilon: float
-    rng: np.random.Generator
-    guide: Guide | None = None
+    def __init__(
+        self,
+        q: QFunction,
+        epsilon: float,
+        rng: np.random.Generator | None = None,
+        guide: Guide | None = None,
+        temperature: float = 0.0,
+    ) -> None:
+        self.q, self.epsilon, self.guide, self.temperature = q, float(epsilon), guide, float(temperature)
+        self.values = q.q_values
+        self._streams = rng.integers(2**64, size=1, dtype=np.uint64) if rng else np.zeros(1, np.uint64)
 
-    def __post_init__(self) -> None:
-        self.values = self.q.q_values
+    def start(self, seed: int) -> "Greedy":
+        return Greedy(self.q, self.epsilon, np.random.default_rng([seed, 1]), self.guide, self.temperature)
 
     def choose(self, features: Floats, reward: float) -> tuple[int, bool]:
         if self.guide and (action := self.guide(features)) is not None:
             return action, False
-        values = self.q.q_values(features[None])[0].tolist()
-        most = max(values)
-        best = values.index(most)
-        if values.count(most) > 1:
-            best = int(self.rng.choice([action for action, value in enumerate(values) if value == most]))
-        if len(values) > 1 and self.rng.random() < self.epsilon:
-            return (best + int(self.rng.integers(1, len(values)))) % len(values), True
-        return best, False
+        q = np.array(self.q.q_values(features[None])[0], np.float64)
+        return explore(q, self.epsilon, self.temperature, self._streams)
 
 
 def load_function(arrays: Arrays) -> QFunction:

@@ -8,12 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from touchline.core.errors import InputError
 from touchline.core.kernel import kernel
-from touchline.core.policy import CompiledPolicy
-from touchline.learning.functions import Arrays, QFunction
-from touchline.learning.functions.acting import EPSILON, TEMPERATURE, Floats, choose, score
-from touchline.learning.functions.tiles import Tiling
+from touchline.learning.functions import Arrays, Floats, QFunction
+from touchline.learning.functions.compiled import Compiled, unpack
+from touchline.learning.functions.tiles import CELLS, Tiling, fill_values, locate
 from touchline.learning.rules import Advice
 
 
@@ -36,25 +34,14 @@ class Model(QFunction):
         )
 
     def q_values(self, states: Floats) -> Floats:
-        """States by actions, from rows of the task's features."""
-        states = np.ascontiguousarray(states, np.float64)
-        if states.ndim != 2 or states.shape[1] != self.inputs:
-            raise InputError(f"This model takes rows of {self.inputs} features, not an array of shape {states.shape}.")
-        q_values = np.empty((len(states), len(self.actions)))
-        _score_all(self._packed, states, np.empty(self._memory_size), q_values)
-        return q_values
+        return self.compiled.q_values(states, self.inputs, len(self.actions))
 
-    def policy(self, epsilon: float = 0.0) -> CompiledPolicy:
-        """The ε-greedy policy."""
-        data = self._packed.copy()
-        data[EPSILON] = epsilon
-        return CompiledPolicy(choose, data, self._memory_size, self.inputs, self.actions, self.q_values)
-
-    def softmax(self, temperature: float) -> CompiledPolicy:
-        """The policy that takes each action with odds exp(Q / temperature), or at 0 the best."""
-        policy = self.policy()
-        policy.weights[TEMPERATURE] = temperature
-        return policy
+    @cached_property
+    def compiled(self) -> Compiled:
+        """A feature's share in Q is linear within a cell, so one look-up in a table stands for it."""
+        tiling, table = self.tiling, self.tiling.table(self.weights)
+        table[0, :, :, 1] += self.offsets
+        return Compiled.of(_score, len(tiling.names), tiling.recipe, tiling.low, tiling.cells_per_unit, table)
 
     def heaviest(self, count: int) -> dict[str, list[tuple[str, float]]]:
         """For each action, the names and weights of up to `count` columns. All columns run from 0 to 1.
@@ -91,29 +78,19 @@ class Model(QFunction):
             tuple(arrays["actions"].tolist()), int(arrays["inputs"]), tiling, arrays["weights"], arrays["offsets"]
         )
 
-    @property
-    def _memory_size(self) -> int:
-        return len(self.tiling.names) + len(self.actions)
-
-    @cached_property
-    def _packed(self) -> Floats:
-        table = self.tiling.table(self.weights)
-        table[0, :, :, 1] += self.offsets
-        return _pack(self.tiling, table)
-
-
-def _pack(tiling: Tiling, table: Floats) -> Floats:
-    """The greedy policy's weights, from a table such as `Tiling.table` gives."""
-    actions = table.shape[2]
-    header = [0.0, 0.0, actions, len(tiling.names), len(tiling.recipe)]
-    ranges = np.column_stack([tiling.low, tiling.cells_per_unit])
-    return np.concatenate([header, tiling.recipe, ranges.ravel(), table.ravel()])
-
 
 @kernel
-def _score_all(data: Floats, states: Floats, memory: Floats, q_values: Floats) -> None:
-    for row in range(len(states)):
-        first, stop = score(data, states[row], memory)
-        q = memory[first:stop]
+def _score(data: Floats, features: Floats, q: Floats, scratch: Floats) -> None:
+    recipe, data = unpack(data)
+    low, data = unpack(data)
+    cells_per_unit, data = unpack(data)
+    table, values = unpack(data)[0], scratch[: len(low)]
+    fill_values(features, recipe, values)
+    q[:] = 0.0
+    for feature in range(len(values)):
+        position, cell = locate(values[feature], low[feature], cells_per_unit[feature])
+        # Unsigned indices spare the check for negative ones.
+        at = np.uint64(2 * len(q) * (feature * CELLS + cell))
         for action in range(len(q)):
-            q_values[row, action] = q[action]
+            q[action] += table[at] * position + table[at + np.uint64(1)]
+            at += np.uint64(2)

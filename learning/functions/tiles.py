@@ -11,9 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from touchline.core.game import Floats
 from touchline.core.kernel import kernel
-from touchline.learning.functions.acting import AT_MOST, CELLS, LESS, OFFSET, Floats, add_features, locate
 from touchline.learning.rules import Advice, BooleanFeature, LinearFeature, Terms
+
+CELLS = 32
+# A recipe gives, for each added feature, its number of sums; and for each sum its kind, a number, its number of terms,
+# and each term's feature and coefficient. The feature is either one OFFSET sum or the conjunction of the others.
+OFFSET, AT_MOST, LESS = range(3)
 
 # A feature's range is cut into 32 cells, and a tile is a run of them. Four tilings, as (width, shift), give
 # 16 + 9 + 5 + 2 tiles; their edges differ, so that together they resolve more than the finest does alone.
@@ -34,17 +39,17 @@ class Tiling:
     low: Floats
     high: Floats
     boolean: NDArray[np.bool_]
-    recipe: Floats  # of the added features, as `acting.add_features` reads it
+    recipe: Floats  # of the added features, as `fill_values` reads it
     smooth: bool = False
 
     @classmethod
     def of(cls, advice: Advice, smooth: bool = False) -> "Tiling":
         ranges = advice.ranges()
-        names = list(ranges)
+        names = {name: i for i, name in enumerate(ranges)}
         low, high = np.array(list(ranges.values()), np.float64).T
 
         def encode(kind: int, number: float, terms: Terms) -> list[float]:
-            return [kind, number, len(terms), *(x for name, factor in terms for x in (names.index(name), factor))]
+            return [kind, number, len(terms), *(x for name, factor in terms for x in (names[name], factor))]
 
         recipe: list[float] = []
         for added in advice.features:
@@ -56,7 +61,7 @@ class Tiling:
                     recipe += encode(LESS if condition.strict else AT_MOST, condition.bound, condition.terms)
         boolean = [False] * len(advice.task.features) + [isinstance(added, BooleanFeature) for added in advice.features]
         return cls(
-            np.array(names),
+            np.array(list(names)),
             low,
             np.where(high > low, high, low + 1),
             np.array(boolean),
@@ -125,17 +130,41 @@ class Tiling:
 
 
 @kernel
-def _fill_values(state: Floats, recipe: Floats, values: Floats) -> None:
+def fill_values(state: Floats, recipe: Floats, values: Floats) -> None:
+    """Set `values` to the state's features, and then the added ones."""
     for feature in range(len(state)):
         values[feature] = state[feature]
-    add_features(recipe, values, len(state))
+    at = 0
+    for feature in range(len(state), len(values)):
+        value, sums = 1.0, int(recipe[at])
+        at += 1
+        for _ in range(sums):
+            kind, number, terms = recipe[at], recipe[at + 1], int(recipe[at + 2])
+            at += 3
+            total = 0.0
+            for _ in range(terms):
+                total += recipe[at + 1] * values[int(recipe[at])]
+                at += 2
+            if kind == OFFSET:
+                value = number + total
+            elif total > number or (kind == LESS and total == number):
+                value = 0.0
+        values[feature] = value
+
+
+@kernel
+def locate(value: float, low: float, cells_per_unit: float) -> tuple[float, int]:
+    """A value's position in its range, from 0 to CELLS, and the cell that it lies in."""
+    position = (value - low) * cells_per_unit
+    position = min(position, CELLS) if position > 0.0 else 0.0
+    return position, min(int(position), CELLS - 1)
 
 
 @kernel
 def _fill_positions(states: Floats, values: Floats, tiling: tuple, positions: NDArray[np.float32]) -> None:
     recipe, low, cells_per_unit = tiling
     for row in range(len(states)):
-        _fill_values(states[row], recipe, values)
+        fill_values(states[row], recipe, values)
         for feature in range(len(values)):
             positions[row, feature] = locate(values[feature], low[feature], cells_per_unit[feature])[0]
 
@@ -144,7 +173,7 @@ def _fill_positions(states: Floats, values: Floats, tiling: tuple, positions: ND
 def _fill_rows(states: Floats, values: Floats, tiling: tuple, entries: Floats, columns: NDArray[np.int32]) -> None:
     recipe, low, cells_per_unit, boolean, first_column, smooth = tiling
     for row in range(len(states)):
-        _fill_values(states[row], recipe, values)
+        fill_values(states[row], recipe, values)
         at = 0
         for feature in range(len(values)):
             position, cell = locate(values[feature], low[feature], cells_per_unit[feature])

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from itertools import permutations
 from typing import Any
 
@@ -10,25 +10,28 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from touchline.core.errors import InputError
 from touchline.core.game import Game
 from touchline.core.task import Task
-from touchline.learning.advising import advice_bias, pieces, with_indicators
-from touchline.learning.functions import Arrays, Sum
-from touchline.learning.functions.acting import Floats
+from touchline.learning.advising import advice_bias, advice_strength, pieces, with_indicators
+from touchline.learning.experience import Experience, Ints
+from touchline.learning.functions import Arrays, Floats, Sum, nest, unnest
 from touchline.learning.functions.linear import Model
 from touchline.learning.kbkr import Solution, solve
 from touchline.learning.kbkr.constraints import as_tiles, regions, samples
-from touchline.learning.kbkr.experience import EXPLOITING, EXPLORING, Experience, Ints
+from touchline.learning.kbkr.examples import EXPLOITING, EXPLORING, RankedSteps
 from touchline.learning.kbkr.settings import PRESETS, Settings
-from touchline.learning.learners import NO_ACTION, Learner
+from touchline.learning.learners import Learner
 from touchline.learning.parts import Parts, Preferences
+from touchline.learning.returns import lambda_returns
 from touchline.learning.rules import Advice
 
 __all__ = ["PRESETS", "KbkrLearner", "Settings"]
 
 _USUAL_ERROR = 0.1  # of the range of values
 _FADED = 0.01  # the μ2 below which advice in bulk is left out: a weight then costs a hundred times what it could save
-
+# The linear program grows as the pieces of advice and the features that it adds, times the columns.
+_LARGEST_ADVICE = 5_000_000
 
 Bulk = list[tuple[sparse.csr_array, int, int | None, float]]
 
@@ -41,7 +44,7 @@ class KbkrLearner(Learner):
     ) -> None:
         self.task, self.settings, self.seed, self.parts = task, settings, seed, parts or Parts()
         self.step = settings.batch_games
-        self._experience = Experience.empty(len(task.features))
+        self._experience = self._empty = RankedSteps.ranked(Experience.of([], len(task.features)), np.empty(0))
         self._in_bulk = settings.advising == "exten"
         advice = advice or Advice(task)
         advice = as_tiles(advice) if settings.advising == "tile" else advice
@@ -51,6 +54,11 @@ class KbkrLearner(Learner):
         self._advice_duals = np.zeros((0, 0))
         self._fitted = False
         blank = Model.untrained(self.advice)
+        if (len(self._pieces) + len(self.advice.features)) * blank.tiling.columns > _LARGEST_ADVICE:
+            raise InputError(
+                f"The advice is too large for the kbkr learner's linear program: it orders {len(self._pieces):,} pairs "
+                f"of actions and adds {len(self.advice.features):,} features. Give less, or choose the fitted learner."
+            )
         self._regions = [] if self._in_bulk else regions(advice, blank.tiling)
         # Advice acts from the first game, when there are no states yet for ExtenKBKR to work on.
         self._adopt(advice_bias(blank, advice, self._margin) if self._in_bulk else blank)
@@ -76,23 +84,23 @@ class KbkrLearner(Learner):
         model = own if self._fitted else self.parts.start or own
         self.model = Sum(self.parts.prior, model) if self.parts.prior else model
 
-    def _remember(self, steps: Experience, games: Sequence[Game], first: int, rng: np.random.Generator) -> Experience:
+    def _remember(self, steps: RankedSteps, games: Sequence[Game], first: int, rng: np.random.Generator) -> RankedSteps:
         settings = self.settings
         # With Gumbel noise, dropping the lowest ranks drops games with a chance that is exponential in their age.
         ranks = (first + np.arange(len(games))) / settings.discard_age - rng.gumbel(size=len(games))
-        steps = steps.extended(games, first, ranks)
+        new = Experience.of(games, len(self.task.features), first_number=first)
+        steps = steps.joined([RankedSteps.ranked(new, ranks[new.game - first])])
         exploring = round(settings.examples * settings.exploration_share)
         return steps.trimmed((settings.examples - exploring, exploring), self._lambdas(steps))
 
     def _fit(self, rng: np.random.Generator) -> Model:
         settings, parts, model, steps = self.settings, self.parts, self._own, self._experience
         if parts.samples:
-            none = Experience.empty(len(self.task.features))
-            steps = Experience.joined([steps, self._remember(none, parts.samples, -len(parts.samples), rng)])
+            steps = steps.joined([self._remember(self._empty, parts.samples, -len(parts.samples), rng)])
         q_values = self.model.q_values(steps.states)
         taken = q_values[np.arange(len(q_values)), steps.action]
-        values = np.where(steps.action == NO_ACTION, q_values.max(axis=1), taken)
-        errors = steps.returns(values, self._lambdas(steps)) - values
+        values = np.where(steps.action == q_values.max(axis=1), taken)
+        errors = lambda_returns(steps, values, self._lambdas(steps)) - values
         targets = values + self._decayed(settings.alpha, settings.alpha_half_life) * errors
         given = parts.prior.q_values(steps.states) if parts.prior else np.zeros_like(q_values)
 
@@ -109,7 +117,8 @@ class KbkrLearner(Learner):
             examples.append(real)
             shares.append(self._shares(np.r_[errors[real], made_up]))
         advice = [] if self._in_bulk else [(*self._regions[rule], p, n, beta) for rule, p, n, beta in self._pieces]
-        C, fading = self._decayed(settings.C, settings.C_half_life), 0.5 ** (self.games / settings.mu_half_life)
+        C = self._decayed(settings.C, settings.C_half_life)
+        fading = advice_strength(self.games, settings.mu_half_life, least=0.0)  # its end depends on μ2
         bulk: Bulk = []
         if settings.mu2 * fading >= _FADED:
             bulk += self._bulk(rng) if self._in_bulk and self._pieces else []
@@ -140,7 +149,7 @@ class KbkrLearner(Learner):
         weights, offsets = (np.where(np.abs(w) < least, 0.0, w) for w in (solution.weights, solution.offsets))
         return replace(model, weights=weights, offsets=offsets)
 
-    def _examples(self, steps: Experience, action: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
+    def _examples(self, steps: RankedSteps, action: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
         """The steps that took an action, and other steps on which the model scores it to fill the exploration share."""
         share = self.settings.exploration_share
         exploited, explored = steps.examples(action, EXPLOITING), steps.examples(action, EXPLORING)
@@ -182,7 +191,7 @@ class KbkrLearner(Learner):
         return [(rows[where], p, n, self._margin) for (p, n), where in zip(pairs, held, strict=True) if len(where)]
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
-        steps = {f"step_{field.name}": getattr(self._experience, field.name) for field in fields(Experience)}
+        steps = nest("memory", vars(self._experience))
         own = {"games": self.games, "solve_seconds": self.solve_seconds, "advice_duals": self._advice_duals}
         own["fitted"] = self._fitted
         return self._own.to_arrays() | steps | {name: np.asarray(value) for name, value in own.items()}
@@ -190,16 +199,16 @@ class KbkrLearner(Learner):
     def restore(self, arrays: Arrays) -> None:
         self._fitted = bool(arrays["fitted"])
         self._adopt(Model.from_arrays(arrays))
-        self._experience = Experience(**{field.name: arrays[f"step_{field.name}"] for field in fields(Experience)})
+        self._experience = RankedSteps(**unnest("memory", arrays))
         self.games, self.solve_seconds = int(arrays["games"]), float(arrays["solve_seconds"])
         self._advice_duals = arrays["advice_duals"]
 
     def _decayed(self, initial: float, half_life: float) -> float:
         return initial * 0.5 ** (min(self.games, self.settings.decay_until or self.games) / half_life)
 
-    def _lambdas(self, steps: Experience) -> NDArray[np.float64]:
+    def _lambdas(self, steps: RankedSteps) -> NDArray[np.float64]:
         return np.exp((steps.game + 1 - self.games) / self.settings.lambda_age)
 
 
-def _exploiting_others(steps: Experience, action: int) -> Ints:
+def _exploiting_others(steps: RankedSteps, action: int) -> Ints:
     return np.flatnonzero((steps.kind == EXPLOITING) & (steps.action != action))

@@ -7,14 +7,15 @@ stands in each tile in place of a flat top. A feature that advice added is alway
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from touchline.core.game import Floats
 from touchline.core.kernel import kernel
-from touchline.learning.functions.acting import CELLS, Floats, add_features, locate
-from touchline.learning.functions.tiles import Tiling
+from touchline.learning.functions.compiled import pack, unpack
+from touchline.learning.functions.tiles import CELLS, Tiling, fill_values, locate
 
 Approximator = Literal["tiles", "joint", "rbf"]
 
@@ -22,14 +23,18 @@ Approximator = Literal["tiles", "joint", "rbf"]
 FEW_FEATURES = 6
 
 Ints = NDArray[np.int64]
-# What compiled code reads of a coding: see `Coding.layout`.
-Layout = tuple[Floats, Floats, Floats, NDArray[np.bool_], Ints, Floats, Ints, float, int, bool]
-# Room for one state: its features' values, and the row and height of its tile in each tiling.
-Room = tuple[Floats, Ints, Floats]
 
 # A bump is cut off at three standard deviations, and so is twice as wide as the tile that it generalises like.
 _REACH = 3.0
 _TOP = CELLS - 1e-9
+
+
+class Encoded(NamedTuple):
+    """One state: its features' values, and the row and height of its tile in each tiling."""
+
+    values: Floats
+    rows: Ints
+    heights: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,16 +85,18 @@ class Coding:
         return np.arange(len(self.covered))[:, None] * steps % self.tilings / self.tilings
 
     @cached_property
-    def layout(self) -> Layout:
+    def packed(self) -> Floats:
+        """What `encode` reads."""
         features, covered = self.features, np.full(self.shifts.shape, -1)
         for row, indices in zip(covered, self.covered, strict=True):
             row[: len(indices)] = indices
         ranges = (features.recipe, features.low, features.cells_per_unit, features.boolean)
-        tiles = (1 / (self.span * CELLS), self.side, self.approximator == "rbf")
-        return (*ranges, covered, self.shifts, np.array(self.first_row), *tiles)
+        tiles = (1 / (self.span * CELLS), self.side, self.approximator == "rbf", covered.shape[1])
+        return pack(tiles, *ranges, covered, self.shifts, self.first_row)
 
-    def room(self) -> Room:
-        return np.empty(len(self.features.names)), np.empty(len(self.covered), np.int64), np.empty(len(self.covered))
+    def buffer(self) -> Encoded:
+        tilings = len(self.covered)
+        return Encoded(np.empty(len(self.features.names)), np.empty(tilings, np.int64), np.empty(tilings))
 
     def rows_of(self, feature: int) -> slice:
         """The rows of a feature that is tiled alone."""
@@ -98,36 +105,42 @@ class Coding:
 
 
 @kernel
-def encode(layout: Layout, room: Room, state: Floats) -> float:
+def encode(coding: Floats, encoded: Encoded, state: Floats) -> float:
     """Find a state's rows and heights, and return the sum of the heights' squares."""
-    recipe, low, cells_per_unit, boolean, covered, shifts, first_row, tiles_per_cell, side, is_smooth = layout
-    values, rows, heights = room
-    for feature in range(len(state)):
-        values[feature] = state[feature]
-    add_features(recipe, values, len(state))
+    (tiles_per_cell, side, is_smooth, axes), coding = unpack(coding)
+    recipe, coding = unpack(coding)
+    low, coding = unpack(coding)
+    cells_per_unit, coding = unpack(coding)
+    boolean, coding = unpack(coding)
+    covered, coding = unpack(coding)
+    shifts, coding = unpack(coding)
+    first_row, (values, rows, heights) = unpack(coding)[0], encoded
+    fill_values(state, recipe, values)
     for feature in range(len(values)):
         values[feature] = min(locate(values[feature], low[feature], cells_per_unit[feature])[0], _TOP) * tiles_per_cell
     squares = 0.0
     for tiling in range(len(rows)):
-        feature = covered[tiling, 0]
-        at = values[feature] + shifts[tiling, 0]
+        # Unsigned indices spare the check for negative ones.
+        first = np.uint64(tiling * int(axes))
+        feature = np.uint64(int(covered[first]))
+        at = values[feature] + shifts[first]
         tile, height = int(at), 1.0
         if boolean[feature]:
             height = 1.0 if values[feature] else 0.0
         elif is_smooth:
             height = math.exp(-0.5 * (2 * _REACH * (at - tile - 0.5)) ** 2)
-        for axis in range(1, covered.shape[1]):
-            if covered[tiling, axis] >= 0:
-                tile = tile * side + int(values[covered[tiling, axis]] + shifts[tiling, axis])
-        rows[tiling], heights[tiling] = first_row[tiling] + tile, height
+        for axis in range(first + np.uint64(1), first + np.uint64(axes)):
+            if covered[axis] >= 0:
+                tile = tile * int(side) + int(values[int(covered[axis])] + shifts[axis])
+        rows[tiling], heights[tiling] = int(first_row[tiling]) + tile, height
         squares += height * height
     return squares
 
 
 @kernel
-def add_values(room: Room, weights: Floats, q: Floats) -> None:
+def add_values(encoded: Encoded, weights: Floats, q: Floats) -> None:
     """Add the weights (rows by actions) of the encoded state to q."""
-    _, rows, heights = room
+    _, rows, heights = encoded
     for action in range(len(q)):
         total = 0.0
         for tiling in range(len(rows)):

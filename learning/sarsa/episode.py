@@ -6,26 +6,40 @@ Playing and replaying take the same compiled step, so a stored game gives the we
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from touchline.core.game import Agent, Game
 from touchline.core.kernel import kernel
+from touchline.core.records import Records, layout, new_records
 from touchline.core.streams import Streams
 from touchline.learning.functions import Floats, Guide, QFunction
-from touchline.learning.functions.acting import pick
-from touchline.learning.sarsa.coding import Ints, Layout, Room, add_values, encode
+from touchline.learning.functions.acting import epsilon_greedy
+from touchline.learning.sarsa.coding import Encoded, Ints, add_values, encode
 from touchline.learning.sarsa.function import TileCoded
 
-# The weights, their traces, the indices of the traces that are not zero, room for Q-values, and these numbers.
-Memory = tuple[Floats, Floats, Ints, Floats, Floats]
-_ALPHA, _LAMBDA, _DISCOUNT, _EPSILON, _LIVE, _LAST_Q, _RATE = range(7)
+# α, λ, γ and ε; how many traces are live; the last decision's Q-value, and the share of its error that a weight takes.
+_NUMBERS = layout(alpha="f8", lam="f8", discount="f8", epsilon="f8", live="i8", last_q="f8", rate="f8")
 _LEAST_TRACE = 0.01
 _FREE = -1  # in place of an action: choose one
 
 
+class _State(NamedTuple):
+    """All that a game's steps share."""
+
+    coding: Floats
+    encoded: Encoded
+    weights: Floats
+    traces: Floats
+    live: Ints  # the indices of the traces that are not zero
+    q: Floats
+    numbers: Records  # one of _NUMBERS
+    streams: Streams
+
+
 class Episode(Agent):
-    """Learns on its own copy of a function's weights. `lean` gives amounts to add to Q-values when choosing."""
+    """Learns on its own copy of a function's weights. `lean` gives what to add to rows of Q-values when choosing."""
 
     def __init__(
         self,
@@ -39,23 +53,26 @@ class Episode(Agent):
         """`rates` are α, λ, γ and ε."""
         self.weights = function.weights.copy()
         size, actions = self.weights.size, len(function.actions)
-        memory = (
+        numbers, coding = new_records(_NUMBERS, 1), function.coding
+        numbers[0] = (*rates, 0, 0.0, 0.0)
+        self._state = _State(
+            coding.packed,
+            coding.buffer(),
             self.weights,
-            np.zeros(size),
-            np.empty(size, np.int64),
-            np.empty(actions),
-            np.array([*rates, 0, 0, 0.0]),
+            traces=np.zeros(size),
+            live=np.empty(size, np.int64),
+            q=np.empty(actions),
+            numbers=numbers,
+            streams=np.array([stream], np.uint64),
         )
-        self._arrays = (function.coding.layout, function.coding.room(), memory)
         self._offsets, self._level = function.offsets, np.zeros(actions)
         self._prior, self._guide, self._lean = prior, guide, lean
-        self._streams = np.array([stream], np.uint64)
 
     def choose(self, features: Floats, reward: float) -> tuple[int, bool]:
         told = self._guide(features) if self._guide else None
         given = self._offsets + self._prior.q_values(features[None])[0] if self._prior else self._offsets
-        lean = self._lean(features) if self._lean else self._level
-        return _step(*self._arrays, features, reward, given, _FREE if told is None else int(told), lean, self._streams)
+        lean = self._lean(features[None])[0] if self._lean else self._level
+        return _step(self._state, features, reward, given, _FREE if told is None else int(told), lean)
 
     def replay(self, game: Game) -> None:
         """Learn from a whole game, its ending included."""
@@ -63,33 +80,23 @@ class Episode(Agent):
         given = self._offsets[None].repeat(len(states), axis=0)
         if self._prior:
             given += self._prior.q_values(states)
-        _replay(*self._arrays, states, game.reward, given, game.action, game.truncated, self._level, self._streams)
+        _replay(self._state, states, game.reward, given, game.action, game.truncated, self._level)
 
 
 @kernel
-def _step(
-    layout: Layout,
-    room: Room,
-    memory: Memory,
-    state: Floats,
-    reward: float,
-    given: Floats,
-    action: int,
-    lean: Floats,
-    streams: Streams,
-) -> tuple[int, bool]:
+def _step(state: _State, features: Floats, reward: float, given: Floats, action: int, lean: Floats) -> tuple[int, bool]:
     """Choose unless told the action, and learn from the last decision. Q is `given` plus the weights."""
-    weights, traces, live, q, numbers = memory
-    _, rows, heights = room
-    squares, explored = encode(layout, room, state), False
+    weights, traces, live, q, numbers = state.weights, state.traces, state.live, state.q, state.numbers[0]
+    _, rows, heights = state.encoded
+    squares, explored = encode(state.coding, state.encoded, features), False
     for a in range(len(q)):
         q[a] = given[a] + lean[a]
-    add_values(room, weights, q)
+    add_values(state.encoded, weights, q)
     if action == _FREE:
-        action, explored = pick(q, numbers[_EPSILON], streams)
-    _update(memory, reward + numbers[_DISCOUNT] * (q[action] - lean[action]))
+        action, explored = epsilon_greedy(q, numbers.epsilon, state.streams)
+    _update(state, reward + numbers.discount * (q[action] - lean[action]))
 
-    value, count = given[action], int(numbers[_LIVE])
+    value, count = given[action], numbers.live
     for tiling in range(len(rows)):
         value += heights[tiling] * weights[rows[tiling], action]
         at = rows[tiling] * len(q) + action
@@ -98,17 +105,17 @@ def _step(
                 live[count] = at
                 count += 1
             traces[at] = heights[tiling]
-    numbers[_LIVE], numbers[_LAST_Q], numbers[_RATE] = count, value, numbers[_ALPHA] / squares
+    numbers.live, numbers.last_q, numbers.rate = count, value, numbers.alpha / squares
     return action, explored
 
 
 @kernel
-def _update(memory: Memory, target: float) -> None:
+def _update(state: _State, target: float) -> None:
     """Move the last decision's value towards the target, and let the traces decay."""
-    weights, traces, live, _, numbers = memory
-    flat, kept = weights.flat, 0
-    change, decay = numbers[_RATE] * (target - numbers[_LAST_Q]), numbers[_DISCOUNT] * numbers[_LAMBDA]
-    for i in range(int(numbers[_LIVE])):
+    traces, live, numbers = state.traces, state.live, state.numbers[0]
+    flat, kept = state.weights.flat, 0
+    change, decay = numbers.rate * (target - numbers.last_q), numbers.discount * numbers.lam
+    for i in range(numbers.live):
         at = live[i]
         flat[at] += change * traces[at]
         traces[at] *= decay
@@ -117,31 +124,22 @@ def _update(memory: Memory, target: float) -> None:
         else:
             live[kept] = at
             kept += 1
-    numbers[_LIVE] = kept
+    numbers.live = kept
 
 
 @kernel
 def _replay(
-    layout: Layout,
-    room: Room,
-    memory: Memory,
-    states: Floats,
-    rewards: Floats,
-    given: Floats,
-    actions: Ints,
-    truncated: bool,
-    level: Floats,
-    streams: Streams,
+    state: _State, states: Floats, rewards: Floats, given: Floats, actions: Ints, truncated: bool, level: Floats
 ) -> None:
     reward = 0.0
     for i in range(len(actions)):
-        _step(layout, room, memory, states[i], reward, given[i], actions[i], level, streams)
+        _step(state, states[i], reward, given[i], actions[i], level)
         reward = rewards[i]
     if truncated:  # the return goes on from the best value of the last state
-        encode(layout, room, states[-1])
-        add_values(room, memory[0], given[-1])
+        encode(state.coding, state.encoded, states[-1])
+        add_values(state.encoded, state.weights, given[-1])
         best = given[-1, 0]
         for value in given[-1]:
             best = max(best, value)
-        reward += memory[4][_DISCOUNT] * best
-    _update(memory, reward)
+        reward += state.numbers[0].discount * best
+    _update(state, reward)

@@ -1,14 +1,12 @@
 """Giving an approximator the values of any other Q-function, as nearly as it can hold them."""
 
-from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from touchline.core.kernel import kernel
 from touchline.learning.functions import Floats, QFunction
-from touchline.learning.sarsa.coding import Coding, Ints, Layout, Room, add_values, encode
+from touchline.learning.sarsa.coding import Coding, Encoded, Ints, add_values, encode
 from touchline.learning.sarsa.function import TileCoded
 
 _BACKGROUNDS = 16  # states over which one feature's effect is averaged
@@ -20,7 +18,7 @@ _STEPS = 200_000  # of descent
 def copied(blank: TileCoded, q: QFunction, rng: np.random.Generator) -> TileCoded:
     """Fit q over all of the features' ranges. That is exact if both have the same tiles, or q has them by a mapping."""
     coding = blank.coding
-    if isinstance(q, TileCoded) and _alike(q.coding, coding):
+    if isinstance(q, TileCoded) and np.array_equal(q.coding.packed, coding.packed):
         return q
     low, high = coding.features.low[: coding.inputs], coding.features.high[: coding.inputs]
     if coding.approximator != "joint":
@@ -35,13 +33,8 @@ def refined(function: TileCoded, q: QFunction, states: Floats, rng: np.random.Ge
     steps = max(_STEPS * coding.tilings // len(coding.covered), 2 * len(states)) if len(states) else 0
     order = rng.permutation(steps) % max(len(states), 1)
     targets = q.q_values(states) - function.offsets
-    _descend(coding.layout, coding.room(), weights, states, targets, order, np.empty(len(q.actions)))
+    _descend(coding.packed, coding.buffer(), weights, states, targets, order, np.empty(len(q.actions)))
     return replace(function, weights=weights)
-
-
-def _alike(first: Coding, second: Coding) -> bool:
-    pairs: Iterable[Any] = zip(first.layout, second.layout, strict=True)
-    return all(np.array_equal(*pair) for pair in pairs)
 
 
 def _feature_by_feature(blank: TileCoded, q: QFunction, backgrounds: Floats) -> TileCoded:
@@ -63,23 +56,23 @@ def _feature_by_feature(blank: TileCoded, q: QFunction, backgrounds: Floats) -> 
 
 def _heights(coding: Coding, states: Floats, rows: int) -> Floats:
     """States by the first feature's rows."""
-    room, matrix = coding.room(), np.zeros((len(states), rows))
+    encoded, matrix = coding.buffer(), np.zeros((len(states), rows))
     for state, row in zip(states, matrix, strict=True):
-        encode(coding.layout, room, state)
-        row[room[1][: coding.tilings]] = room[2][: coding.tilings]
+        encode(coding.packed, encoded, state)
+        row[encoded.rows[: coding.tilings]] = encoded.heights[: coding.tilings]
     return matrix
 
 
 @kernel
 def _descend(
-    layout: Layout, room: Room, weights: Floats, states: Floats, targets: Floats, order: Ints, errors: Floats
+    coding: Floats, encoded: Encoded, weights: Floats, states: Floats, targets: Floats, order: Ints, errors: Floats
 ) -> None:
-    _, rows, heights = room
+    _, rows, heights = encoded
     for step, i in enumerate(order):
-        rate = (1 - step / len(order)) / encode(layout, room, states[i])
+        rate = (1 - step / len(order)) / encode(coding, encoded, states[i])
         for action in range(len(errors)):
             errors[action] = -targets[i, action]
-        add_values(room, weights, errors)
+        add_values(encoded, weights, errors)
         for tiling in range(len(rows)):
             for action in range(len(errors)):
                 weights[rows[tiling], action] -= rate * heights[tiling] * errors[action]

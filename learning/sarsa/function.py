@@ -1,16 +1,17 @@
 """The Q-function that Sarsa learns: a weight for each row of a coding and each action."""
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from touchline.core.errors import InputError
 from touchline.core.kernel import kernel
 from touchline.learning.functions import Arrays, Floats, QFunction, nest, unnest
+from touchline.learning.functions.compiled import Compiled, unpack
 from touchline.learning.functions.tiles import Tiling
-from touchline.learning.sarsa.coding import Coding, Layout, Room, add_values, encode
+from touchline.learning.sarsa.coding import Coding, Encoded, add_values, encode
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,12 +25,12 @@ class TileCoded(QFunction):
     offsets: Floats
 
     def q_values(self, states: Floats) -> Floats:
-        states = np.ascontiguousarray(states, np.float64)
-        if states.shape[1:] != (self.inputs,):
-            raise InputError(f"This model takes rows of {self.inputs} features, not an array of shape {states.shape}.")
-        q_values = self.offsets[None].repeat(len(states), axis=0)
-        _add_all(self.coding.layout, self.coding.room(), self.weights, states, q_values)
-        return q_values
+        return self.compiled.q_values(states, self.inputs, len(self.actions))
+
+    @cached_property
+    def compiled(self) -> Compiled:
+        features, tilings = sizes = len(self.coding.features.names), len(self.coding.covered)
+        return Compiled.of(_score, features + 2 * tilings, sizes, self.coding.packed, self.offsets, self.weights)
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         coding = self.coding
@@ -47,7 +48,13 @@ class TileCoded(QFunction):
 
 
 @kernel
-def _add_all(layout: Layout, room: Room, weights: Floats, states: Floats, q_values: Floats) -> None:
-    for i in range(len(states)):
-        encode(layout, room, states[i])
-        add_values(room, weights, q_values[i])
+def _score(data: Floats, features: Floats, q: Floats, scratch: Floats) -> None:
+    sizes, data = unpack(data)
+    coding, data = unpack(data)
+    offsets, data = unpack(data)
+    tilings, weights, rest = int(sizes[1]), unpack(data)[0], scratch[int(sizes[0]) :]
+    encoded = Encoded(scratch[: int(sizes[0])], rest[:tilings].view(np.int64), rest[tilings : 2 * tilings])
+    for action in range(len(q)):
+        q[action] = offsets[action]
+    encode(coding, encoded, features)
+    add_values(encoded, weights.reshape(-1, len(q)), q)

@@ -13,12 +13,12 @@ from touchline.core.errors import InputError
 from touchline.core.game import Agent, Game
 from touchline.core.policy import AnyPolicy
 from touchline.core.task import Task
-from touchline.learning.advising import advice_bias, with_indicators
+from touchline.learning.advising import advice_bias, advice_strength, preference_bias, with_indicators
 from touchline.learning.functions import Arrays, Floats, Greedy, Guide, Sum
 from touchline.learning.functions.linear import Model
 from touchline.learning.functions.tiles import Tiling
 from touchline.learning.learners import Learner
-from touchline.learning.parts import Parts, Preferences
+from touchline.learning.parts import Parts
 from touchline.learning.rules import Advice
 from touchline.learning.sarsa.coding import Coding
 from touchline.learning.sarsa.episode import Episode
@@ -28,7 +28,6 @@ from touchline.learning.sarsa.settings import SarsaSettings
 
 # The weights are copied twice a game.
 MAX_WEIGHTS = 20_000_000
-_FADED = 0.01
 _OPTIMISM = 0.5  # of the range of values
 
 
@@ -46,7 +45,6 @@ class SarsaLearner(Learner):
         self._refuse_samples()
         self._tuning = tuning = settings.tuning(task)
         self._margin, self._seed = settings.margin * task.value_range, seed
-        self._rng = np.random.default_rng(seed)
         advice = advice or Advice(task)
         marked = with_indicators(advice)
         coding = Coding(Tiling.of(marked), len(task.features), np.array(settings.seen(task)), *tuning.shape)
@@ -76,14 +74,16 @@ class SarsaLearner(Learner):
         return self._tuning.epsilon / (1 + self.games / self._tuning.epsilon_games)
 
     def policy(self) -> AnyPolicy:
-        """Not packed unless it waits, since it learns as it plays."""
-        return super().policy() if self._met is not None else Greedy(self.model, self.epsilon, self._rng)
+        """Not compiled unless it waits, since it learns as it plays."""
+        return super().policy() if self._met is not None else Greedy(self.model, self.epsilon)
 
     def agent(self, rng: np.random.Generator, guide: Guide | None) -> Agent:
         if self._met is not None:
             return super().agent(rng, guide)
         preferences, strength = self.parts.preferences, self._strength()
-        lean = partial(_lean, preferences, strength * self._margin) if preferences and strength else None
+        lean = (
+            partial(preference_bias, preferences, margin=strength * self._margin) if preferences and strength else None
+        )
         return Episode(self._own, self.parts.prior, self._rates(), rng.bit_generator.random_raw(), guide, lean)
 
     def learn(self, games: Sequence[Game]) -> None:
@@ -129,9 +129,7 @@ class SarsaLearner(Learner):
         return alpha, self._tuning.lam, self.settings.discount, self.epsilon
 
     def _strength(self) -> float:
-        """How much of the advice is left."""
-        left = 0.5 ** (self.games / self.settings.advice_half_life)
-        return left if left >= _FADED else 0.0
+        return advice_strength(self.games, self.settings.advice_half_life)
 
     def _refuse_samples(self) -> None:
         if self.parts.samples:
@@ -139,11 +137,3 @@ class SarsaLearner(Learner):
                 "Sarsa learns only from the decisions that it has just made, so it cannot use another task's samples. "
                 "Leave out --learner sarsa for a batch learner."
             )
-
-
-def _lean(preferences: Preferences, margin: float, state: Floats) -> Floats:
-    """Lower each action to which another is preferred."""
-    q, among = preferences.q.q_values(state[None])[0], list(preferences.actions)
-    lean, shortfall = np.zeros(len(q)), q[among].max(initial=-np.inf) - q[among]
-    lean[among] = -margin * ((shortfall >= preferences.gap) & (shortfall > 0))
-    return lean

@@ -1,14 +1,13 @@
 """A source's latest experience, in the target's terms and units, and the returns of a game."""
 
 from dataclasses import replace
-from itertools import accumulate
 
 import numpy as np
 
 from touchline.core.errors import InputError
 from touchline.core.game import Game
-from touchline.learning.functions import Floats
 from touchline.learning.learners import LearnerSettings
+from touchline.learning.returns import discounted
 from touchline.learning.transfer.mapping import Mapping
 from touchline.learning.transfer.method import Source
 
@@ -34,9 +33,3 @@ def latest_games(source: Source, mapping: Mapping, decisions: int) -> list[Game]
 def returns(game: Game, settings: LearnerSettings, left: float = 0.0) -> list[float]:
     """The reward from each decision on, discounted as the learner does, and last `left`, what followed the game."""
     return discounted(game.reward, settings.discount_over(game.duration), left)
-
-
-def discounted(rewards: Floats, discounts: Floats | float, left: float = 0.0) -> list[float]:
-    """G_t = r_t + γ_t G_{t+1} for each reward, and last `left`."""
-    steps = zip(rewards[::-1].tolist(), np.broadcast_to(discounts, len(rewards))[::-1].tolist(), strict=True)
-    return list(accumulate(steps, lambda later, step: step[0] + step[1] * later, initial=left))[::-1]

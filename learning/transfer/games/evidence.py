@@ -7,7 +7,7 @@ import numpy as np
 
 from touchline.core.game import Game
 from touchline.learning.functions import Floats, QFunction
-from touchline.learning.transfer.games.carrying import discounted
+from touchline.learning.returns import discounted
 
 # What follows a decision counts by this much less with each further one, since other choices decide more of it.
 _TRACE = 0.5

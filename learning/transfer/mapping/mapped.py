@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from touchline.core.kernel import kernel
 from touchline.core.task import Task
 from touchline.learning.functions import Arrays, Floats, QFunction, Sum, load_function, nest, unnest
-from touchline.learning.functions.acting import CELLS
+from touchline.learning.functions.compiled import Compiled, evaluate, unpack
 from touchline.learning.functions.linear import Model
-from touchline.learning.functions.tiles import TILES
+from touchline.learning.functions.tiles import CELLS, TILES
 from touchline.learning.rules import Advice
 from touchline.learning.transfer.mapping.views import Reading
 
@@ -49,6 +51,14 @@ class Mapped(QFunction):
         seen = self.lens.look(np.asarray(states)).reshape(-1, self.q.inputs)
         return self.q.q_values(seen).reshape(len(states), len(self._share)) @ self._share
 
+    @cached_property
+    def compiled(self) -> Compiled | None:
+        if (source := self.q.compiled) is None:
+            return None
+        lens, scratch = self.lens, self.q.inputs + len(self.q.actions) + source.scratch
+        readings = np.stack(np.broadcast_arrays(lens.feature, lens.scale, lens.shift, lens.low, lens.high), axis=-1)
+        return Compiled.of(_score, scratch, lens.feature.shape, readings, lens.share, source.function)
+
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         own = {"kind": "mapped", "actions": self.actions, "inputs": self.inputs, **vars(self.lens)}
         return {name: np.asarray(value) for name, value in own.items()} | nest("source", self.q.to_arrays())
@@ -58,6 +68,26 @@ class Mapped(QFunction):
         lens = Lens(**{field.name: arrays[field.name] for field in fields(Lens)})
         q = load_function(unnest("source", arrays))
         return cls(q, lens, tuple(arrays["actions"].tolist()), int(arrays["inputs"]))
+
+
+@kernel
+def _score(data: Floats, features: Floats, q: Floats, scratch: Floats) -> None:
+    shape, data = unpack(data)
+    readings, data = unpack(data)
+    shares, data = unpack(data)
+    source, views, inputs = unpack(data)[0], int(shape[0]), int(shape[1])
+    stop = inputs + len(shares) // (views * len(q))
+    seen, theirs = scratch[:inputs], scratch[inputs:stop]
+    q[:] = 0.0
+    for _ in range(views):
+        for i in range(inputs):
+            feature, scale, shift, low, high = readings[:5]
+            seen[i], readings = min(max(features[int(feature)] * scale + shift, low), high), readings[5:]
+        evaluate(source, seen, theirs, scratch[stop:])
+        for value in theirs:
+            for action in range(len(q)):
+                q[action] += value * shares[action]
+            shares = shares[len(q) :]
 
 
 def translate(model: Model, lens: Lens, target: Task) -> QFunction:

@@ -9,6 +9,7 @@ from touchline.core.task import Feature, Task
 from touchline.experiments.training.plan import Plan, run_plan
 from touchline.learning.advice import parse_advice
 from touchline.learning.fitted import FittedLearner, FittedSettings
+from touchline.learning.functions import QFunction
 from touchline.learning.functions.linear import Model
 from touchline.learning.parts import Examples, Parts, Preferences
 from touchline.learning.rules import Advice
@@ -121,6 +122,35 @@ def test_a_prior_is_in_the_model_and_only_the_rest_is_learned():
     learner, rng = trained(0, parts=Parts(prior=truth()), optimism=0), np.random.default_rng(0)
     learner.learn([replace(g, reward=g.reward + 2) for g in play(learner, 25, lambda _: int(rng.integers(3)))])
     assert learner.model.q_values(STATES) == pytest.approx(truth().q_values(STATES) + 2, abs=0.1)
+
+
+class Chequered(QFunction):
+    """`low` is worth 1 where x and the noise are both high or both low. Neither has any effect alone."""
+
+    actions, inputs, to_arrays, from_arrays = TASK.actions, 2, None, None
+
+    def q_values(self, states):
+        return np.outer((states[:, 0] > 5) == (states[:, 1] > 0.5), [1.0, 0, 0])
+
+
+def test_a_prior_that_is_no_sum_of_curves_is_evaluated_as_it_is():
+    prior, rng = Chequered(), np.random.default_rng(0)
+    states = rng.random((300, 2)) * [10, 1]
+    learner, values = trained(0, parts=Parts(prior=prior), optimism=0), prior.q_values(states)
+    assert np.array_equal(learner.model.q_values(states), values)
+    learner.learn([game(state, i % 3, values[i, i % 3] + 2) for i, state in enumerate(states)])
+    assert learner.model.q_values(states) == pytest.approx(values + 2, abs=0.01)
+
+
+def test_the_final_model_has_learned_from_the_last_batch_and_the_learner_goes_on_as_if_never_asked():
+    asked, alone = trained(7), trained(7)
+    for learner in (asked, alone):
+        learner.learn([game([5, 0.5], 2, 9)] * 2)  # too few for a fit
+    middle = np.array([[5, 0.5]])
+    assert asked.final_model().q_values(middle)[0, 2] > asked.model.q_values(middle)[0, 2] + 1
+    for learner in (asked, alone):
+        learner.learn(play(learner, 50))
+    assert np.array_equal(asked.policy().weights, alone.policy().weights)
 
 
 @pytest.mark.parametrize(

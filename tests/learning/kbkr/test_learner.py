@@ -6,11 +6,13 @@ import pytest
 from touchline.core.game import Game, Outcome
 from touchline.core.task import Feature, Task
 from touchline.learning.advice import parse_advice
+from touchline.learning.experience import Experience
 from touchline.learning.functions.acting import choose
 from touchline.learning.functions.linear import Model
 from touchline.learning.functions.tiles import TILES
-from touchline.learning.kbkr.experience import EXPLOITING, Experience
+from touchline.learning.kbkr.examples import EXPLOITING, RankedSteps
 from touchline.learning.kbkr.learner import PRESETS, KbkrLearner, Settings
+from touchline.learning.returns import lambda_returns
 from touchline.learning.rules import Advice
 
 # One decision a game: `low` is right below 5, `high` from there on, and `idle` never.
@@ -61,20 +63,21 @@ def advice(text):
 
 
 def remember(*games):
-    return Experience.empty(2).extended(games, 0, np.arange(len(games), dtype=float))
+    steps = Experience.of(games, 2)
+    return RankedSteps.ranked(steps, steps.game.astype(float))
 
 
 def test_lambda_returns_mix_the_n_step_returns():
     # Rewards 1, 2, 3 and values 10, 20, 30. From the first step the n-step returns are 21, 33 and 6, and at λ = 1/2
     # they weigh 1/2, 1/4 and 1/4. From the second they are 32 and 5, and weigh a half each.
     steps = remember(game([[0, 0]] * 3, [0, 0, 0], [1, 2, 3]))
-    assert steps.returns(np.array([10.0, 20, 30]), np.full(3, 0.5)).tolist() == [20.25, 18.5, 3]
+    assert lambda_returns(steps, np.array([10.0, 20, 30]), np.full(3, 0.5)).tolist() == [20.25, 18.5, 3]
 
 
 def test_a_game_that_was_cut_short_goes_on_from_its_last_state_and_not_into_the_next_game():
     steps = remember(game([[0, 0], [1, 0]], [0], [1], ending=Outcome.CUT), game([[2, 0]], [0], [5]))
     assert steps.states[:, 0].tolist() == [0, 1, 2]
-    assert steps.returns(np.array([0.0, 40, 0]), np.full(3, 0.9)).tolist() == pytest.approx([41, 40, 5])
+    assert lambda_returns(steps, np.array([0.0, 40, 0]), np.full(3, 0.9)).tolist() == pytest.approx([41, 40, 5])
 
 
 def test_the_lowest_ranked_examples_are_forgotten_first():

@@ -1,0 +1,64 @@
+"""The buffer in which a batch learner remembers decisions."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from touchline.core.game import Floats, Game
+
+Ints = NDArray[np.int64]
+
+# The action of the row that holds the state in which a game was cut short.
+NO_ACTION = -1
+# What follows a step: the next row, the end of the game, or play that is not on record.
+NEXT_ROW, GAME_OVER, UNKNOWN = range(3)
+
+
+@dataclass(frozen=True)
+class Experience:
+    """Steps in the order in which they were played. Each array has a row for each, and a subclass may add arrays."""
+
+    states: NDArray[np.floating[Any]]
+    action: Ints
+    reward: Floats
+    duration: Ints
+    explored: NDArray[np.bool_]
+    sequel: Ints
+    game: Ints  # its number
+
+    @staticmethod
+    def of(games: Sequence[Game], features: int, dtype: type = np.float64, first_number: int = 0) -> "Experience":
+        """A row for each decision, and one more for each game that was cut short."""
+        parts = []
+        for number, game in enumerate(games, first_number):
+            if count := len(game.action):
+                sequel = np.full(count, NEXT_ROW)
+                sequel[-1] = NEXT_ROW if game.truncated else GAME_OVER
+                columns = game.action, game.reward, game.duration, game.explored, sequel, np.full(count, number)
+                parts.append(Experience(game.features.astype(dtype), *columns))
+                if game.truncated:
+                    parts.append(Experience.lone(game.last_features[None].astype(dtype), NO_ACTION, 0.0, number))
+        return Experience.lone(np.empty((0, features), dtype), NO_ACTION, 0.0).joined(parts)
+
+    @staticmethod
+    def lone(states: NDArray[np.floating[Any]], action: int, reward: Floats | float, game: int = 0) -> "Experience":
+        """Steps that lead to no other row. With an action they end their games, so their returns are their rewards."""
+        sequel = UNKNOWN if action == NO_ACTION else GAME_OVER
+        return Experience(states, *(np.full(len(states), value) for value in (action, reward, 0, False, sequel, game)))
+
+    def __len__(self) -> int:
+        return len(self.action)
+
+    def __getitem__(self, rows: Ints | NDArray[np.bool_]) -> Self:
+        """A copy of some rows."""
+        return self._with(lambda name: getattr(self, name)[rows])
+
+    def joined(self, others: Iterable[Self]) -> Self:
+        parts = [self, *others]
+        return self._with(lambda name: np.concatenate([getattr(part, name) for part in parts]))
+
+    def _with(self, column: Callable[[str], NDArray[Any]]) -> Self:
+        return type(self)(**{name: column(name) for name in vars(self)})

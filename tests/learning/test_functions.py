@@ -1,0 +1,62 @@
+import pickle
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from touchline.core.policy import CompiledPolicy
+from touchline.experiments.arenas.embedded import EmbeddedArena
+from touchline.learning.functions import QFunction, Sum
+from touchline.learning.functions.linear import Model
+from touchline.learning.rules import Advice
+from touchline.learning.sarsa.learner import SarsaLearner
+from touchline.learning.sarsa.settings import SarsaSettings
+from touchline.learning.transfer.mapping import derive_mapping
+from touchline.soccer.tasks import load_task
+
+SETUP, SOURCE = load_task("keepaway-4v3"), load_task("keepaway-3v2").task
+TASK = SETUP.task
+STATES = np.random.default_rng(0).uniform(-5, 60, (50, len(TASK.features)))
+
+
+def scrambled(blank):
+    rng = np.random.default_rng(blank.weights.size)
+    return replace(blank, weights=rng.normal(size=blank.weights.shape), offsets=rng.normal(size=len(blank.actions)))
+
+
+def linear(task):
+    return scrambled(Model.untrained(Advice(task)))
+
+
+def tile_coded(task):
+    return scrambled(SarsaLearner(task, SarsaSettings(approximator="joint"), 0).model)
+
+
+class InPython(QFunction):
+    actions, inputs, to_arrays, from_arrays = TASK.actions, len(TASK.features), None, None
+
+    def q_values(self, states):
+        return np.sin(states[:, : len(self.actions)])
+
+
+def test_sums_and_mapped_functions_have_the_same_values_in_compiled_code():
+    mapped = derive_mapping(SOURCE, TASK).function(Sum(linear(SOURCE), tile_coded(SOURCE)))
+    q = Sum(Sum(tile_coded(TASK), mapped), linear(TASK))
+    assert isinstance(q.policy(), CompiledPolicy)
+    assert q.compiled.q_values(STATES, q.inputs, len(q.actions)) == pytest.approx(q.q_values(STATES))
+
+
+@pytest.mark.parametrize("first", [linear(TASK), InPython()], ids=["compiled", "python"])
+def test_a_functions_game_depends_on_its_seed_alone(first):
+    policy, arena = Sum(first, linear(TASK)).policy(0.3), EmbeddedArena(SETUP)
+    forwards, backwards = arena.play(policy, range(8)), arena.play(policy, range(8)[::-1])
+    assert any(game.explored.any() for game in forwards)
+    assert [game.action.tolist() for game in forwards] == [game.action.tolist() for game in backwards[::-1]]
+
+
+def test_a_function_takes_no_address_to_another_process():
+    model = linear(TASK)
+    values = model.q_values(STATES)
+    copy = pickle.loads(pickle.dumps(model))
+    assert "compiled" not in vars(copy)
+    assert np.array_equal(copy.q_values(STATES), values)

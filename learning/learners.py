@@ -22,8 +22,6 @@ LEARNERS = {
     "kbkr": "touchline.learning.kbkr.learner:KbkrLearner",
     "sarsa": "touchline.learning.sarsa.learner:SarsaLearner",
 }
-# In a learner's memory, the action of the state in which a game was cut short.
-NO_ACTION = -1
 
 
 class LearnerSettings(BaseModel):

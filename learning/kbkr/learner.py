@@ -14,7 +14,7 @@ from touchline.core.errors import InputError
 from touchline.core.game import Game
 from touchline.core.task import Task
 from touchline.learning.advising import advice_bias, advice_strength, pieces, with_indicators
-from touchline.learning.experience import Experience, Ints
+from touchline.learning.experience import NO_ACTION, Experience, Ints
 from touchline.learning.functions import Arrays, Floats, Sum, nest, unnest
 from touchline.learning.functions.linear import Model
 from touchline.learning.kbkr import Solution, solve
@@ -99,7 +99,7 @@ class KbkrLearner(Learner):
             steps = steps.joined([self._remember(self._empty, parts.samples, -len(parts.samples), rng)])
         q_values = self.model.q_values(steps.states)
         taken = q_values[np.arange(len(q_values)), steps.action]
-        values = np.where(steps.action == q_values.max(axis=1), taken)
+        values = np.where(steps.action == NO_ACTION, q_values.max(axis=1), taken)
         errors = lambda_returns(steps, values, self._lambdas(steps)) - values
         targets = values + self._decayed(settings.alpha, settings.alpha_half_life) * errors
         given = parts.prior.q_values(steps.states) if parts.prior else np.zeros_like(q_values)

@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from touchline.core.game import Agent
 from touchline.core.policy import CompiledPolicy
 from touchline.experiments.arenas.embedded import EmbeddedArena
 from touchline.learning.functions import QFunction, Sum
@@ -49,7 +50,11 @@ def test_sums_and_mapped_functions_have_the_same_values_in_compiled_code():
 @pytest.mark.parametrize("first", [linear(TASK), InPython()], ids=["compiled", "python"])
 def test_a_functions_game_depends_on_its_seed_alone(first):
     policy, arena = Sum(first, linear(TASK)).policy(0.3), EmbeddedArena(SETUP)
-    forwards, backwards = arena.play(policy, range(8)), arena.play(policy, range(8)[::-1])
+
+    def play(seed):
+        return arena.play(policy.start(seed) if isinstance(policy, Agent) else policy, [seed])[0]
+
+    forwards, backwards = list(map(play, range(8))), list(map(play, range(8)[::-1]))
     assert any(game.explored.any() for game in forwards)
     assert [game.action.tolist() for game in forwards] == [game.action.tolist() for game in backwards[::-1]]
 

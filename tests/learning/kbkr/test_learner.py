@@ -136,7 +136,7 @@ def test_a_reward_whose_median_is_zero_is_still_learned():
 
 def test_memory_is_bounded():
     learner = train(KbkrLearner(TASK, Settings(examples=40), 0), 20)
-    assert len(learner.to_arrays()["step_action"]) <= 3 * 40
+    assert len(learner.to_arrays()["memory.action"]) <= 3 * 40
 
 
 @pytest.mark.parametrize("preset", PRESETS)

@@ -8,6 +8,7 @@ import numpy as np
 
 from touchline.core.game import Game
 from touchline.learning.functions import Floats, Guide, QFunction
+from touchline.learning.options import Option
 from touchline.learning.rules import AddedFeature
 
 
@@ -38,8 +39,8 @@ class Parts:
     start: QFunction | None = None  # the learner's function begins as this, and may leave it
     prior: QFunction | None = None  # stays as it is, and the learner adds its own function to it
     prior_only_leans: bool = False  # it tilts the choice and estimates no return, so the learner starts as usual
-    # An extra action, numbered after the task's own, which takes for one step the action that this rates highest.
-    option: QFunction | None = None
+    # Extra actions, numbered after the task's own. A function is one option, which takes its best action for one step.
+    option: QFunction | tuple[Option, ...] | None = None
     variable: QFunction | None = None  # an extra feature: the number of the action that this rates highest
     settings: Mapping[str, Any] = field(default_factory=dict)
     relearn: bool = False  # whether a learner built afresh is given the recent games again

@@ -1,7 +1,8 @@
-"""An extra action or state variable for any learner: it learns a wider task, and plays the real one."""
+"""Options or an extra state variable for any learner: it learns a wider task, and plays the real one."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any, Self
 
 import numpy as np
@@ -9,9 +10,11 @@ from numpy.typing import NDArray
 
 from touchline.core.errors import InputError
 from touchline.core.game import Agent, Game
+from touchline.core.policy import AnyPolicy
 from touchline.core.task import Feature, Task
-from touchline.learning.functions import Arrays, Floats, Guide, QFunction, load_function, nest, unnest
+from touchline.learning.functions import Arrays, Floats, Greedy, Guide, QFunction, load_function, unnest
 from touchline.learning.learners import Learner, LearnerSettings, learner_class
+from touchline.learning.options import CONTINUED, Option, as_options, load_nested, nest_each, semi_markov
 from touchline.learning.parts import Parts
 from touchline.learning.rules import Advice
 
@@ -21,34 +24,38 @@ OPTION, VARIABLE = "[follow the advice]", "[advised action]"
 class Narrowed(QFunction):
     """A function of the wider task, in the real one. An action is worth the best of the choices that lead to it."""
 
-    def __init__(self, wide: QFunction, option: QFunction | None, variable: QFunction | None) -> None:
-        self.wide, self.option, self.variable = wide, option, variable
-        self.actions = wide.actions[:-1] if option else wide.actions
+    def __init__(
+        self, wide: QFunction, option: QFunction | Sequence[Option] | None, variable: QFunction | None
+    ) -> None:
+        self.wide, self.options, self.variable = wide, as_options(option), variable
+        self.actions = wide.actions[: len(wide.actions) - len(self.options)]
         self.inputs = wide.inputs - (variable is not None)
 
     def q_values(self, states: Floats) -> Floats:
         values = self.wide.q_values(_with_variable(states, self.variable))
-        if self.option is None:
-            return values
-        advised = np.arange(len(states)), self.option.q_values(states).argmax(axis=1)
-        values[advised] = np.maximum(values[advised], values[:, -1])
-        return values[:, :-1]
+        for column, option in enumerate(self.options, len(self.actions)):
+            first = np.arange(len(states)), option.policy.q_values(states).argmax(axis=1)
+            values[first] = np.maximum(values[first], values[:, column])
+        return values[:, : len(self.actions)]
+
+    def policy(self, epsilon: float = 0.0) -> AnyPolicy:
+        """An option that it chooses runs to its end, as in training."""
+        if all(option.max_steps == 1 for option in self.options):
+            return super().policy(epsilon)
+        return Opting(Greedy(self.wide, epsilon, np.random.default_rng(0)), self)
 
     def heaviest(self, count: int) -> dict[str, list[tuple[str, float]]]:
         return self.wide.heaviest(count)
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
-        arrays = {"kind": np.array("narrowed")}
-        for name, function in (("wide", self.wide), ("option", self.option), ("variable", self.variable)):
-            arrays |= nest(name, function.to_arrays()) if function else {}
-        return arrays
+        options = {_numbered("option", i): option for i, option in enumerate(self.options)}
+        return {"kind": np.array("narrowed")} | nest_each(wide=self.wide, **options, variable=self.variable)
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
-        option, variable = (
-            load_function(own) if (own := unnest(name, arrays)) else None for name in ("option", "variable")
-        )
-        return cls(load_function(unnest("wide", arrays)), option, variable)
+        stored = takewhile(len, (unnest(_numbered("option", i), arrays) for i in range(len(arrays))))
+        options = [Option.from_arrays(own) for own in stored]
+        return cls(load_function(unnest("wide", arrays)), options, load_nested("variable", arrays))
 
 
 class Widened(Learner):
@@ -56,12 +63,12 @@ class Widened(Learner):
 
     def __init__(self, task: Task, settings: LearnerSettings, seed: int, advice: Advice | None, parts: Parts) -> None:
         self.parts, count = parts, len(task.actions)
-        if parts.option:
-            task = replace(task, actions=(*task.actions, OPTION))
+        extra = (_numbered(OPTION, i) for i in range(len(as_options(parts.option))))
+        task = replace(task, actions=(*task.actions, *extra))
         if parts.variable:
             task = replace(task, features=(*task.features, Feature(VARIABLE, -0.5, count - 0.5)))
         advice = None if advice is None else replace(advice, task=task)
-        self._count = count
+        self._count, self._discount = count, settings.discount_over
         self._inner = learner_class(settings.learner)(task, settings, seed, advice, self._wide_parts())
         self._follow_inner()
 
@@ -73,7 +80,11 @@ class Widened(Learner):
         real = guide
         if guide and self.parts.variable:
             real = lambda features: guide(features[:-1])  # noqa: E731
-        return Opting(self._inner.agent(rng, real), self.parts, self._count)
+        return Opting(
+            self._inner.agent(rng, real),
+            Narrowed(self._inner.model, self.parts.option, self.parts.variable),
+            self._discount(1),
+        )
 
     def learn(self, games: Sequence[Game]) -> None:
         before, self._inner.parts = self._inner.solve_seconds, self._wide_parts()
@@ -103,29 +114,48 @@ class Widened(Learner):
         return replace(parts, option=None, variable=None, samples=[self._wide_game(game) for game in parts.samples])
 
     def _wide_game(self, game: Game) -> Game:
+        if self.parts.option:
+            game = semi_markov(game, self._count, self._discount(game.duration))
         states = _with_variable(np.vstack([game.features, game.last_features]), self.parts.variable)
-        action = game.action
-        if self.parts.option and game.by_option is not None:
-            action = np.where(game.by_option, self._count, action)
-        return replace(game, features=states[:-1], last_features=states[-1], action=action)
+        return replace(game, features=states[:-1], last_features=states[-1])
 
 
 class Opting(Agent):
-    """Plays the real task for an agent of the wider one, and remembers when that chose the option."""
+    """Plays the real task for an agent of the wider one: it runs the options chosen, and marks their steps."""
 
-    def __init__(self, agent: Agent, parts: Parts, actions: int) -> None:
-        self._agent, self._option, self._variable, self._actions = agent, parts.option, parts.variable, actions
-        self._opted: list[bool] = []
+    def __init__(self, agent: Agent, model: Narrowed, discount: float | None = None) -> None:
+        """With the `discount` of a learner, it is for one game of training, which `marked` then describes."""
+        self._agent, self._model, self.values = agent, model, model.q_values
+        self._is_for_one_game, self._discount = discount is not None, discount or 1.0
+        self._marks: list[int] = []
+        self._running: Option | None = None
+        self._steps = self._most_steps = 0  # since the agent last chose
+        self._earned = 0.0
+
+    def start(self, seed: int) -> "Opting":
+        return self if self._is_for_one_game else Opting(self._agent.start(seed), self._model)
 
     def choose(self, features: Floats, reward: float) -> tuple[int, bool]:
-        seen = np.concatenate((features, (best_action(self._variable, features),))) if self._variable else features
-        action, explored = self._agent.choose(seen, reward)
-        self._opted.append(action == self._actions)
-        return best_action(self._option, features) if self._option and self._opted[-1] else action, explored
+        self._earned += self._discount ** max(self._steps - 1, 0) * reward
+        if self._running and self._steps < self._most_steps and not self._running.ends_in(features):
+            self._agent.skip()
+            self._steps += 1
+            self._marks.append(CONTINUED)
+            return best_action(self._running.policy, features), False
+
+        model = self._model
+        action, explored = self._agent.choose(_with_variable(features[None], model.variable)[0], self._earned)
+        number = max(action + 1 - len(model.actions), 0)
+        self._running, self._steps, self._earned = model.options[number - 1] if number else None, 1, 0.0
+        self._marks.append(number)
+        if self._running:
+            self._most_steps, action = self._running.steps_from(features), best_action(self._running.policy, features)
+        return action, explored
 
     def marked(self, game: Game) -> Game:
-        """The game that it played, with what the action taken does not show."""
-        return replace(game, by_option=np.array(self._opted, np.bool_)) if self._option else game
+        """The game that it played, with what the actions taken do not show."""
+        limits = [option.max_steps for option in self._model.options]
+        return replace(game, by_option=np.array(self._marks, bool if limits == [1] else np.int64)) if limits else game
 
 
 def best_action(q: QFunction, features: Floats) -> int:
@@ -135,3 +165,7 @@ def best_action(q: QFunction, features: Floats) -> int:
 
 def _with_variable(states: Floats, variable: QFunction | None) -> Floats:
     return np.column_stack([states, variable.q_values(states).argmax(axis=1)]) if variable else states
+
+
+def _numbered(name: str, index: int) -> str:
+    return f"{name}{index + 1}" if index else name

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
@@ -50,13 +50,23 @@ class Game:
     duration: NDArray[np.int64]
     outcome: NDArray[np.int64]
     last_features: NDArray[np.float64]  # as the learner nearest the ball saw the end
-    # If the learner had an option as an extra action: where it chose that, and the option chose `action`.
-    by_option: NDArray[np.bool_] | None = None
+    # If the learner had options as extra actions: the number, from 1, of one that began here and chose `action`;
+    # -1 where that one went on; and 0 where the learner chose `action` itself. With one option of one step, a flag.
+    by_option: NDArray[np.bool_ | np.int64] | None = None
+    # As a learner is shown a game with options: how many of the task's decisions each row stands for.
+    steps: NDArray[np.int64] | None = None
 
     @property
     def truncated(self) -> bool:
         """Whether the game would have gone on, so that its return continues from `last_features`."""
         return self.ending == Outcome.CUT
+
+    def merged(self, kept: NDArray[np.int64]) -> "Game":
+        """With only these decisions. Each gains the rewards, durations and last outcome of those dropped after it."""
+        rows = {name: getattr(self, name)[kept] for name in ("cycle", "actor", "features", "action", "explored")}
+        rows |= {name: np.add.reduceat(getattr(self, name), kept) for name in ("reward", "duration")}
+        last = np.r_[kept[1:], len(self.action)][: len(kept)] - 1
+        return replace(self, **rows, outcome=self.outcome[last], by_option=None)
 
 
 class Agent(ABC):
@@ -67,6 +77,9 @@ class Agent(ABC):
     def start(self, seed: int) -> "Agent":
         """Called before each game, for the agent that is to play it. One that gives itself plays a game at a time."""
         return self
+
+    def skip(self) -> None:  # noqa: B027 (it is optional)
+        """Told of each decision that an option makes in its place. Their rewards come, discounted, with its next."""
 
     @abstractmethod
     def choose(self, features: Floats, reward: float) -> tuple[int, bool]:

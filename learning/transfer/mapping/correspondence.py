@@ -89,18 +89,7 @@ class Mapping:
         draws = np.random.default_rng(game.seed).random(len(kept)) * chances[:, -1]
         view, action = np.divmod((chances <= draws[:, None]).sum(axis=1), len(self.target.actions))
         states = self._target_states(np.vstack([game.features[kept], game.last_features]), np.r_[view, 0])
-        return replace(
-            game,
-            cycle=game.cycle[kept],
-            actor=game.actor[kept],
-            features=states[:-1],
-            action=action,
-            explored=game.explored[kept],
-            reward=np.add.reduceat(game.reward, kept),
-            duration=np.add.reduceat(game.duration, kept),
-            outcome=game.outcome[np.r_[kept[1:], len(game.action)][: len(kept)] - 1],
-            last_features=states[-1],
-        )
+        return replace(game.merged(kept), features=states[:-1], action=action, last_features=states[-1])
 
     def _target_states(self, states: Floats, view: np.ndarray) -> Floats:
         """The target's states that these views would show as the given ones."""

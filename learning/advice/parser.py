@@ -66,7 +66,7 @@ _OFFERED = {
 }
 _NO_UNITS = "Numbers are written without units."
 _HINTS = {
-    "or": "There is no OR: write a rule for each case, or use a variable such as Teammate.",
+    "or": "There is no OR: write a rule for each case, or use a variable, which means some object.",
     "not": "There is no NOT: turn the comparison round, or write [conditions] = 0.",
     "else": "There is no ELSE: write a second rule.",
     "prefer": "Each preference needs an 'IF … THEN' or an 'ALWAYS' of its own.",

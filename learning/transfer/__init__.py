@@ -84,7 +84,8 @@ def build(classes: Mapping[str, type[Method]], context: Context) -> Method:
 
 def _find(name: str) -> type[Method]:
     if ":" in name:
-        return check_subclass(load_plugin(name, "transfer method"), Method, name, "transfer method")
+        found = load_plugin(name, "transfer method")
+        return check_subclass(found, Method, name, "transfer method")  # type: ignore[type-abstract]
     names = method_names()
     if name not in names:
         near = "".join(f" Did you mean {near}?" for near in get_close_matches(name, names, n=1))

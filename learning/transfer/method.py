@@ -127,3 +127,12 @@ class Method(ABC):
     def warnings(self) -> list[str]:
         """What the user should hear before the first game."""
         return []
+
+
+class HeldParts(Method):
+    """A method that hands over whatever `_parts` holds at the time."""
+
+    _parts: Parts
+
+    def parts(self, played: int) -> Parts:
+        return self._parts

@@ -61,7 +61,7 @@ class Mlc(MappingLearner):
     ) -> Floats | None:
         """The target's objects by the source's, judged by the features that all of them have, if there are any."""
         source, target = self.matcher.source, self.matcher.target
-        about = [name for name in source.features if ours[0] in name.parts()]
+        about = [name for name in source.features if ours[0] in set(name.parts())]
 
         def group(objects: dict[str, str], names: Names) -> list[int]:
             found = (following(name, all_objects(objects, source, names), names) for name in about)

@@ -9,10 +9,10 @@ from touchline.core.errors import InputError
 from touchline.core.game import Game
 from touchline.learning.functions import QFunction
 from touchline.learning.parts import Parts
-from touchline.learning.transfer.method import Context, Method, Note
+from touchline.learning.transfer.method import Context, HeldParts, Note
 
 
-class Complexify(Method):
+class Complexify(HeldParts):
     """It switches once `window` games score no more than the `window` before. Given a source, it switches at once.
 
     To set each joint weight from the simple ones that it overlaps is to add joint tiles of zero to the frozen simple
@@ -40,9 +40,6 @@ class Complexify(Method):
         self._parts = Parts(settings=coarse)
         if context.sources:
             self._parts = self._joint(context.same_task_model("complexify"), context.source.played)
-
-    def parts(self, played: int) -> Parts:
-        return self._parts
 
     @property
     def is_watching(self) -> bool:

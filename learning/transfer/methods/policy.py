@@ -6,10 +6,10 @@ from pydantic import Field
 
 from touchline.core.errors import InputError
 from touchline.learning.parts import Parts, Preferences
-from touchline.learning.transfer.method import Context, Method
+from touchline.learning.transfer.method import Context, HeldParts
 
 
-class Policy(Method):
+class Policy(HeldParts):
     """IF Q′(a) − Q′(b) ≥ Δ THEN prefer a to b, for each pair of actions that the mapping covers.
 
     Δ is `gap` times the target's range of values, so the translated Q′ is scaled to that range first. Unscaled,
@@ -29,6 +29,3 @@ class Policy(Method):
         translated = mapping.translate(context.source.model, mapping.exchange_rate)
         gap = context.options["gap"] * context.task.value_range
         self._parts = Parts(preferences=Preferences(translated, mapping.covered, gap))
-
-    def parts(self, played: int) -> Parts:
-        return self._parts

@@ -15,12 +15,12 @@ from touchline.core.game import Game
 from touchline.learning.functions import Floats, Guide, QFunction, Sum
 from touchline.learning.parts import Parts
 from touchline.learning.transfer.decision_lists.rules import MAX_RULES, Bonus, learn_rules
-from touchline.learning.transfer.method import Context, Method, Note, Source
+from touchline.learning.transfer.method import Context, HeldParts, Note, Source
 from touchline.learning.transfer.parameters import columns
 from touchline.learning.widening import best_action
 
 
-class Progressive(Method):
+class Progressive(HeldParts):
     """Rules test the `abstract` features. Sources with the same features share their rules, and others vote.
 
     States count as the same if they share one of at most `tiles` tiles over the `state` features. Actions that the
@@ -56,9 +56,6 @@ class Progressive(Method):
         self._rules: QFunction = reduce(Sum, voters)
         bias = Bonus(self._rules, 0.0, -context.options["bias"] * task.value_range)
         self._parts = Parts(prior=bias, prior_only_leans=True, behaviour=self._guide)
-
-    def parts(self, played: int) -> Parts:
-        return self._parts
 
     def watch(self, game: Game, model: QFunction) -> None:
         self._visited.update(tile.tobytes() for tile in self._tiles(game.features))

@@ -1,10 +1,14 @@
 """A defender's task, in words and outcomes that none of ours has, gets advice, mappings, skills and every method."""
 
+import ast
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from touchline import learning
 from touchline.core.errors import InputError
 from touchline.core.game import Game, Outcome
 from touchline.core.task import Feature, Task, Term
@@ -108,3 +112,15 @@ def test_auto_warns_of_a_source_that_it_leaves_out_and_reports_the_mapping_of_an
     assert warning.startswith("nothing is transferred from no-q")
     method = method_of(name)
     assert (method.warnings(), list(method.used_mappings())) == ([], [derive_mapping(SMALL, LARGE)])
+
+
+def test_no_code_of_learning_names_a_word_of_soccer():
+    words = re.compile(r"\b(pass\(|shoot|goalie|Teammate|GoalPart|[ak]0|RECEIVED|SCORED|TAKEN|CAUGHT)|^pass$")
+    found = []
+    for path in Path(learning.__file__).parent.rglob("*.py"):
+        nodes = list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
+        docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+        texts = [node.value for node in nodes if isinstance(node, ast.Constant) and node not in docstrings]
+        texts += [node.attr for node in nodes if isinstance(node, ast.Attribute)]
+        found += [(path.name, text) for text in texts if words.search(str(text))]
+    assert found == []

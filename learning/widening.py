@@ -38,11 +38,11 @@ class Narrowed(QFunction):
             values[first] = np.maximum(values[first], values[:, column])
         return values[:, : len(self.actions)]
 
-    def policy(self, epsilon: float = 0.0) -> AnyPolicy:
+    def policy(self, epsilon: float = 0.0, temperature: float = 0.0) -> AnyPolicy:
         """An option that it chooses runs to its end, as in training."""
         if all(option.max_steps == 1 for option in self.options):
-            return super().policy(epsilon)
-        return Opting(Greedy(self.wide, epsilon, np.random.default_rng(0)), self)
+            return super().policy(epsilon, temperature)
+        return Opting(Greedy(self.wide, epsilon, temperature=temperature), self)
 
     def heaviest(self, count: int) -> dict[str, list[tuple[str, float]]]:
         return self.wide.heaviest(count)

@@ -2,6 +2,7 @@
 
     δ = r + γ Q(s′, a′) − Q(s, a),   w += α δ e / Σ height²,   e *= γ λ
 
+After an option of k steps, γ is the setting's k-th power.
 Playing and replaying take the same compiled step, so a stored game gives the weights that its player ended with.
 """
 
@@ -67,12 +68,17 @@ class Episode(Agent):
         )
         self._offsets, self._level = function.offsets, np.zeros(actions)
         self._prior, self._guide, self._lean = prior, guide, lean
+        self._discount = self._pending = float(rates[2])
+
+    def skip(self) -> None:
+        self._pending *= self._discount
 
     def choose(self, features: Floats, reward: float) -> tuple[int, bool]:
         told = self._guide(features) if self._guide else None
         given = self._offsets + self._prior.q_values(features[None])[0] if self._prior else self._offsets
         lean = self._lean(features[None])[0] if self._lean else self._level
-        return _step(self._state, features, reward, given, _FREE if told is None else int(told), lean)
+        discount, self._pending = self._pending, self._discount
+        return _step(self._state, features, reward, discount, given, _FREE if told is None else int(told), lean)
 
     def replay(self, game: Game) -> None:
         """Learn from a whole game, its ending included."""
@@ -80,11 +86,14 @@ class Episode(Agent):
         given = self._offsets[None].repeat(len(states), axis=0)
         if self._prior:
             given += self._prior.q_values(states)
-        _replay(self._state, states, game.reward, given, game.action, game.truncated, self._level)
+        discounts = np.full(len(game.action), self._discount) if game.steps is None else self._discount**game.steps
+        _replay(self._state, states, game.reward, discounts, given, game.action, game.truncated, self._level)
 
 
 @kernel
-def _step(state: _State, features: Floats, reward: float, given: Floats, action: int, lean: Floats) -> tuple[int, bool]:
+def _step(
+    state: _State, features: Floats, reward: float, discount: float, given: Floats, action: int, lean: Floats
+) -> tuple[int, bool]:
     """Choose unless told the action, and learn from the last decision. Q is `given` plus the weights."""
     weights, traces, live, q, numbers = state.weights, state.traces, state.live, state.q, state.numbers[0]
     _, rows, heights = state.encoded
@@ -94,7 +103,8 @@ def _step(state: _State, features: Floats, reward: float, given: Floats, action:
     add_values(state.encoded, weights, q)
     if action == _FREE:
         action, explored = epsilon_greedy(q, numbers.epsilon, state.streams)
-    _update(state, reward + numbers.discount * (q[action] - lean[action]))
+    numbers.discount = discount
+    _update(state, reward + discount * (q[action] - lean[action]))
 
     value, count = given[action], numbers.live
     for tiling in range(len(rows)):
@@ -129,17 +139,24 @@ def _update(state: _State, target: float) -> None:
 
 @kernel
 def _replay(
-    state: _State, states: Floats, rewards: Floats, given: Floats, actions: Ints, truncated: bool, level: Floats
+    state: _State,
+    states: Floats,
+    rewards: Floats,
+    discounts: Floats,
+    given: Floats,
+    actions: Ints,
+    truncated: bool,
+    level: Floats,
 ) -> None:
-    reward = 0.0
+    reward, discount = 0.0, 1.0
     for i in range(len(actions)):
-        _step(state, states[i], reward, given[i], actions[i], level)
-        reward = rewards[i]
+        _step(state, states[i], reward, discount, given[i], actions[i], level)
+        reward, discount = rewards[i], discounts[i]
     if truncated:  # the return goes on from the best value of the last state
         encode(state.coding, state.encoded, states[-1])
         add_values(state.encoded, state.weights, given[-1])
         best = given[-1, 0]
         for value in given[-1]:
             best = max(best, value)
-        reward += state.numbers[0].discount * best
+        reward += discount * best
     _update(state, reward)

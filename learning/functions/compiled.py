@@ -56,6 +56,17 @@ def evaluate(function: Floats, features: Floats, q: Floats, scratch: Floats) -> 
 
 
 @kernel
+def best_of(function: Floats, features: Floats, q: Floats, scratch: Floats) -> int:
+    """Evaluate, and give the first of the actions that are rated highest."""
+    evaluate(function, features, q, scratch)
+    best = 0
+    for action in range(len(q)):
+        if q[action] > q[best]:
+            best = action
+    return best
+
+
+@kernel
 def _evaluate_all(function: Floats, states: Floats, q_values: Floats, scratch: Floats) -> None:
     for row in range(len(states)):
         evaluate(function, states[row], q_values[row], scratch)

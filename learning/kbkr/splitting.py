@@ -20,9 +20,27 @@ from touchline.learning.kbkr.vectors import WORD, Singles, summing
 
 _RELAXATION = np.float32(1.8)  # each step goes so many times as far
 _ROUND = 16  # a factor's rows are padded to whole vectors
-# The rows of the table of rows, and of the table of variables.
-_H, _LOW, _HIGH, _RHO, _DUAL, _WORK, _MEAN_RESIDUAL, _MEAN_DUAL = range(8)
-_X, _GRADIENT, _MEAN_X, _MEAN_GRADIENT, _STEP = range(5)
+
+
+class _Rows(NamedTuple):
+    """A number for each row of the program."""
+
+    h: Singles
+    low: Singles
+    high: Singles
+    rho: Singles
+    dual: Singles
+    work: Singles
+    mean_residual: Singles
+    mean_dual: Singles
+
+
+class _Variables(NamedTuple):
+    x: Singles
+    gradient: Singles
+    mean_x: Singles
+    mean_gradient: Singles
+    step: Singles  # of a multiplier
 
 
 class Point(NamedTuple):
@@ -68,28 +86,30 @@ def improve(
     pieces, span = len(program.parts) - sampled, WORD * -(-used // WORD)
     first_span, first_piece, unit = WORD * states.starts[-1], program.starts[sampled], np.abs(program.h).max()
 
-    rows = np.zeros((8, first_span + (pieces + actions) * span), np.float32)
-    spans = rows[:, first_span:].reshape(8, -1, span)[:, :, :used]
-    for name, values in enumerate((program.h / unit, program.low, program.high, stiffness * unit, point.dual)):
-        rows[name, states.places] = values[:first_piece]
-        if pieces:
-            spans[name, :pieces] = values[first_piece:].reshape(pieces, width)[:, columns]
-    spans[_RHO, :pieces] *= states.sizes[columns]
+    table = np.zeros((len(_Rows._fields), first_span + (pieces + actions) * span), np.float32)
+    spans = table[:, first_span:].reshape(len(table), -1, span)[:, :, :used]
+    rows, advice, weights = _Rows(*table), _Rows(*spans[:, :pieces]), _Rows(*spans[:, pieces:])
+    given = (program.h / unit, program.low, program.high, stiffness * unit, point.dual)
+    for of_states, of_advice, values in zip(rows, advice, given, strict=False):
+        of_states[states.places] = values[:first_piece]
+        of_advice[:] = values[first_piece:].reshape(pieces, width)[:, columns]
+    advice.rho[:] *= states.sizes[columns]
     (cost, cost_stiffness), pull = costs, -program.fits(point.gradient)
     own = np.array([-cost, cost, cost_stiffness * unit, np.minimum(np.maximum(pull, -cost), cost)])
-    spans[_LOW : _DUAL + 1, pieces:] = own[:, :, columns]
+    weights.low[:], weights.high[:], weights.rho[:], weights.dual[:] = own[:, :, columns]
     # The rows of a word must be equally stiff, for the Gram matrix to be a count of bits.
-    words = rows[_RHO, :first_span].reshape(-1, WORD)
+    words = rows.rho[:first_span].reshape(-1, WORD)
     words[:] = words.sum(axis=1, keepdims=True) / np.bincount(states.places // WORD)[:, None]
 
-    variables = np.zeros((5, actions * span + program.multipliers.shape[0]), np.float32)
-    fits, u = variables[:, : actions * span].reshape(5, actions, span)[:, :, :used], variables[:, actions * span :]
-    fits[_X], u[_X] = program.fits(point.x)[:, columns] / unit, point.x[actions * width :] / unit
+    table = np.zeros((len(_Variables._fields), actions * span + program.multipliers.shape[0]), np.float32)
+    variables, u = _Variables(*table), _Variables(*table[:, actions * span :])
+    fits = _Variables(*table[:, : actions * span].reshape(len(table), actions, span)[:, :, :used])
+    fits.x[:], u.x[:] = program.fits(point.x)[:, columns] / unit, point.x[actions * width :] / unit
 
     piece, column = np.divmod(program.multipliers.indices.astype(int) - first_piece, width)
     conditions = (
         first_span + piece * span + np.searchsorted(columns, column),
-        actions * span + np.repeat(np.arange(u.shape[1]), np.diff(program.multipliers.indptr)),
+        actions * span + np.repeat(np.arange(len(u.x)), np.diff(program.multipliers.indptr)),
         program.multipliers.data.astype(np.float32),
     )
     signs = np.concatenate([program.signs, np.eye(actions)], dtype=np.float32)
@@ -98,22 +118,22 @@ def improve(
     taken = _iterate(layout, factors, rows, variables, np.zeros(span, np.float32), tolerance, steps)
 
     x, dual = np.zeros(len(point.x)), np.zeros(len(point.dual))
-    program.fits(x)[:, columns], x[actions * width :] = fits[_MEAN_X], np.maximum(u[_MEAN_X], 0)
-    dual[:first_piece] = rows[_MEAN_DUAL, states.places]
-    dual[first_piece:].reshape(pieces, width)[:, columns] = spans[_MEAN_DUAL, :pieces]
+    program.fits(x)[:, columns], x[actions * width :] = fits.mean_x, np.maximum(u.mean_x, 0)
+    dual[:first_piece] = rows.mean_dual[states.places]
+    dual[first_piece:].reshape(pieces, width)[:, columns] = advice.mean_dual
     return x * unit, np.minimum(np.maximum(dual, program.low), program.high), taken < steps
 
 
-def _factorise(layout: _Layout, rows: Singles, variables: Singles) -> Singles:
-    """The Cholesky factor of each action's block of M. The multipliers' part, a diagonal, goes into their table."""
+def _factorise(layout: _Layout, rows: _Rows, variables: _Variables) -> Singles:
+    """The Cholesky factor of each action's block of M. The multipliers' part, a diagonal, sets their steps."""
     states, signs, span, (condition_rows, multipliers, entries) = layout
     joins, sampled, first_span = np.abs(signs), len(states.starts) - 1, WORD * states.starts[-1]
     shared, lengths = joins.sum(axis=1), np.diff(states.starts)
-    counted = rows[_RHO] * np.repeat(shared, [*(WORD * lengths), *[span] * (len(signs) - sampled)])
+    counted = rows.rho * np.repeat(shared, [*(WORD * lengths), *[span] * (len(signs) - sampled)])
     if len(entries):
-        np.add.at(counted, condition_rows, rows[_RHO, condition_rows] * np.abs(entries))
-        diagonal = np.bincount(multipliers, counted[condition_rows] * np.abs(entries), variables.shape[1])
-        variables[_STEP] = 1 / np.where(diagonal > 0, diagonal, np.inf)
+        np.add.at(counted, condition_rows, rows.rho[condition_rows] * np.abs(entries))
+        diagonal = np.bincount(multipliers, counted[condition_rows] * np.abs(entries), len(variables.x))
+        variables.step[:] = 1 / np.where(diagonal > 0, diagonal, np.inf)
     diagonals = joins[sampled:].T @ counted[first_span:].reshape(-1, span)
     diagonals[:, states.down.shape[1] :] = 1
 
@@ -122,7 +142,7 @@ def _factorise(layout: _Layout, rows: Singles, variables: Singles) -> Singles:
     factors = room[-room.ctypes.data // 4 % _ROUND :][: len(room) - _ROUND].reshape(-1, size, size)  # on cache lines
     for action, factor in enumerate(factors):
         weights = counted[:first_span:WORD] * np.repeat(joins[:sampled, action], lengths)
-        fill_gram(states, weights, factor, rows[_WORK], variables[_GRADIENT])
+        fill_gram(states, weights, factor, rows.work, variables.gradient)
         diagonal = factor.reshape(-1)[:: size + 1]
         diagonal += diagonals[action, :size] + 1e-5 * diagonal  # the last term outweighs rounding errors
         lapack.spotrf(factor.T, lower=True, clean=False, overwrite_a=True)
@@ -131,17 +151,17 @@ def _factorise(layout: _Layout, rows: Singles, variables: Singles) -> Singles:
 
 @kernel
 def _iterate(
-    layout: _Layout, factors: Singles, rows: Singles, variables: Singles, spare: Singles, tolerance: float, steps: int
+    layout: _Layout, factors: Singles, rows: _Rows, variables: _Variables, spare: Singles, tolerance: float, steps: int
 ) -> int:
-    """Leave in the tables means that favour the later steps, and return how many steps came before the last."""
-    x, gradient, span, size = variables[_X], variables[_GRADIENT], layout.span, factors.shape[1]
+    """Leave means that favour the later steps, and return how many steps came before the last."""
+    x, gradient, span, size = variables.x, variables.gradient, layout.span, factors.shape[1]
     for step in range(steps):
         share = np.float32(min(1, 4 / (step + 1)))
-        _apply(layout, x, rows[_WORK], spare)
+        _apply(layout, x, rows.work, spare)
         _move_duals(rows, share)
-        _apply_transposed(layout, rows[_WORK], gradient, spare)
-        _blend(share, x, variables[_MEAN_X])
-        _blend(share, gradient, variables[_MEAN_GRADIENT])
+        _apply_transposed(layout, rows.work, gradient, spare)
+        _blend(share, x, variables.mean_x)
+        _blend(share, gradient, variables.mean_gradient)
         if step > 6 and step % 2 and _is_near(rows, variables, tolerance):
             return step
         for action in range(len(factors)):
@@ -149,7 +169,7 @@ def _iterate(
             _divide(factors[action], move, spare)
             add_times(-_RELAXATION, move, x[action * span : action * span + size])
         for j in range(len(factors) * span, len(x)):
-            x[j] += _RELAXATION * (max(x[j] - variables[_STEP, j] * gradient[j], 0) - x[j])
+            x[j] += _RELAXATION * (max(x[j] - variables.step[j] * gradient[j], 0) - x[j])
     return steps
 
 
@@ -189,14 +209,14 @@ def _apply_transposed(layout: _Layout, values: Singles, sums: Singles, spare: Si
 
 
 @kernel
-def _move_duals(rows: Singles, share: np.float32) -> None:
+def _move_duals(rows: _Rows, share: np.float32) -> None:
     """From Kx in the working row, move each λ, and leave 2λ' − λ there."""
-    h, low, high, rho, dual, work = rows[_H], rows[_LOW], rows[_HIGH], rows[_RHO], rows[_DUAL], rows[_WORK]
+    h, low, high, rho, dual, work = rows.h, rows.low, rows.high, rows.rho, rows.dual, rows.work
     add_times(np.float32(-1), h, work)
-    _blend(share, work, rows[_MEAN_RESIDUAL])
+    _blend(share, work, rows.mean_residual)
     for i in range(len(work)):
         work[i] = min(max(dual[i] + rho[i] * work[i], low[i]), high[i])
-    _blend(share, work, rows[_MEAN_DUAL])
+    _blend(share, work, rows.mean_dual)
     for i in range(len(work)):
         change = work[i] - dual[i]
         dual[i] += _RELAXATION * change
@@ -210,19 +230,19 @@ def _blend(share: np.float32, values: Singles, means: Singles) -> None:
 
 
 @summing
-def _is_near(rows: Singles, variables: Singles, tolerance: float) -> bool:
+def _is_near(rows: _Rows, variables: _Variables, tolerance: float) -> bool:
     """Whether the means seem to be so near the optimum, relatively.
 
     If λ were optimal, the objective's excess over the Lagrangian would be its excess over the optimum. A share of what
     λ lacks of being feasible is added, lest weights that are still creeping pass for settled.
     """
     objective = lagrangian = creep = np.float32(0)
-    low, high, residual, dual = rows[_LOW], rows[_HIGH], rows[_MEAN_RESIDUAL], rows[_MEAN_DUAL]
+    low, high, residual, dual = rows.low, rows.high, rows.mean_residual, rows.mean_dual
     for i in range(len(dual)):
         objective += max(low[i] * residual[i], high[i] * residual[i])
         lagrangian += dual[i] * residual[i]
-    for j in range(variables.shape[1]):
-        creep += abs(variables[_MEAN_GRADIENT, j] * variables[_MEAN_X, j])
+    for j in range(len(variables.x)):
+        creep += abs(variables.mean_gradient[j] * variables.mean_x[j])
     return bool(objective - lagrangian + 0.03 * creep <= tolerance * objective)
 
 

@@ -12,6 +12,7 @@ from touchline.learning.functions.linear import Model
 from touchline.learning.rules import Advice
 from touchline.learning.sarsa.learner import SarsaLearner
 from touchline.learning.sarsa.settings import SarsaSettings
+from touchline.learning.transfer.decision_lists.rules import Bonus, DecisionList
 from touchline.learning.transfer.mapping import derive_mapping
 from touchline.soccer.tasks import load_task
 
@@ -42,7 +43,9 @@ class InPython(QFunction):
 
 def test_sums_and_mapped_functions_have_the_same_values_in_compiled_code():
     mapped = derive_mapping(SOURCE, TASK).function(Sum(linear(SOURCE), tile_coded(SOURCE)))
-    q = Sum(Sum(tile_coded(TASK), mapped), linear(TASK))
+    nodes = np.array([[0, 20, 1, 2, 9, 9, 9, 9], [0, 0, 0, 0, 1, 8, 3, 4], [0, 0, 0, 0, 8, 1, 6, 5]], float)
+    rules = Bonus(DecisionList(TASK.actions, len(TASK.features), nodes), 3, -1)
+    q = Sum(Sum(tile_coded(TASK), mapped), Sum(rules, linear(TASK)))
     assert isinstance(q.policy(), CompiledPolicy)
     assert q.compiled.q_values(STATES, q.inputs, len(q.actions)) == pytest.approx(q.q_values(STATES))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from touchline.core.errors import InputError
 from touchline.core.kernel import kernel
 from touchline.learning.functions import Arrays, Floats, QFunction, load_function, nest, unnest
+from touchline.learning.functions.compiled import Compiled, best_of, unpack
 from touchline.learning.transfer.extras import scikit_learn
 from touchline.learning.transfer.method import Note, Source
 
@@ -29,9 +31,11 @@ class DecisionList(QFunction):
     nodes: Floats
 
     def q_values(self, states: Floats) -> Floats:
-        shares = np.empty((len(states), len(self.actions)))
-        _look_up(self.nodes, np.ascontiguousarray(states, np.float64), shares)
-        return shares
+        return self.compiled.q_values(states, self.inputs, len(self.actions))
+
+    @cached_property
+    def compiled(self) -> Compiled:
+        return Compiled.of(_look_up, 0, self.nodes)
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         own = {"kind": "decision-list", "actions": self.actions, "inputs": self.inputs, "nodes": self.nodes}
@@ -78,6 +82,11 @@ class Bonus(QFunction):
     def q_values(self, states: Floats) -> Floats:
         return self._rows.take(self.adviser.q_values(states).argmax(axis=1), axis=0)
 
+    @cached_property
+    def compiled(self) -> Compiled | None:
+        adviser = self.adviser.compiled
+        return adviser and Compiled.of(_score_bonus, adviser.scratch, [self.advised, self.others], adviser.function)
+
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         values = np.array([self.advised, self.others])
         return {"kind": np.array("bonus"), "values": values, **nest("adviser", self.adviser.to_arrays())}
@@ -111,14 +120,20 @@ def learn_rules(sources: Sequence[Source], rules: int, columns: Sequence[int] | 
 
 
 @kernel
-def _look_up(nodes: Floats, states: Floats, shares: Floats) -> None:
-    for row in range(len(states)):
-        at = 0
-        while nodes[at, _LOW]:
-            at = int(nodes[at, _LOW if states[row, int(nodes[at, _FEATURE])] <= nodes[at, _THRESHOLD] else _HIGH])
-        # One state more for each action keeps every share above the 0 of an action that a mapping leaves out.
-        total = 0.0
-        for action in range(shares.shape[1]):
-            total += nodes[at, _COUNTS + action] + 1
-        for action in range(shares.shape[1]):
-            shares[row, action] = (nodes[at, _COUNTS + action] + 1) / total
+def _look_up(data: Floats, features: Floats, shares: Floats, scratch: Floats) -> None:
+    nodes = unpack(data)[0].reshape(-1, _COUNTS + len(shares))
+    node = nodes[0]
+    while node[_LOW]:
+        node = nodes[int(node[_LOW if features[int(node[_FEATURE])] <= node[_THRESHOLD] else _HIGH])]
+    # One state more for each action keeps every share above the 0 of an action that a mapping leaves out.
+    total = node[_COUNTS:].sum() + len(shares)
+    for action in range(len(shares)):
+        shares[action] = (node[_COUNTS + action] + 1) / total
+
+
+@kernel
+def _score_bonus(data: Floats, features: Floats, q: Floats, scratch: Floats) -> None:
+    (advised, others), data = unpack(data)
+    best = best_of(unpack(data)[0], features, q, scratch)
+    q[:] = others
+    q[best] = advised

@@ -59,7 +59,7 @@ def cap(z: complex, limit: float) -> complex:
 @kernel
 def along(z: complex, direction: complex) -> complex:
     """z in the frame whose +x is the unit vector `direction`."""
-    return z * direction.conjugate()
+    return complex(z.real * direction.real + z.imag * direction.imag, z.imag * direction.real - z.real * direction.imag)
 
 
 @kernel
@@ -73,14 +73,14 @@ def wrap(angle: float) -> float:
     return angle - 360.0 * np.rint(angle * (1 / 360))
 
 
-@kernel
+@inline_kernel
 def polar(size: float, angle: float) -> complex:
     """The vector of this length and direction, good to 1e-12 of its length."""
     quarters = np.rint(angle * (1 / 90))
     x = (angle - 90.0 * quarters) * (math.pi / 180)
     sin, cos = x * series(_SIN, x * x), series(_COS, x * x)
-    turn = int(quarters)
-    size *= 1 - (turn & 2)
+    turn = np.int32(quarters)
+    size = -size if turn & 2 else size
     return complex(size * (-sin if turn & 1 else cos), size * (cos if turn & 1 else sin))
 
 
@@ -108,6 +108,12 @@ def direction(z: complex) -> float:
 def angle_at(a: complex, vertex: complex, b: complex) -> float:
     """The angle a–vertex–b, from 0 to 180."""
     return abs(direction(along(a - vertex, b - vertex)))
+
+
+@kernel
+def whole_degrees(angle: float) -> float:
+    """A direction as the server reports it."""
+    return np.rint(wrap(angle)) + 0.0
 
 
 @kernel

@@ -10,6 +10,7 @@ POST_RADIUS = 0.06
 GOAL_CENTER = complex(GOAL_LINE, 0.0)
 MAX_POWER = 100.0
 MAX_NECK = 90.0
+REBOUND = -0.1  # what a collision multiplies a velocity by
 CYCLE_SECONDS = 0.1
 
 

@@ -10,6 +10,7 @@ from touchline.soccer.geometry import along, length, scale, series
 
 # Beyond NEAR a sighting may lose its details, and beyond FAR it always does.
 NEAR, FAR = 20.0, 40.0
+FAR_FLAG = 45.0  # m; a flag beyond this says little about where its viewer is
 SIGHT_RANGE = math.hypot(105.0, 68.0)
 _ATANH = tuple(1 / (2 * n + 1) for n in range(8))
 _EXP = tuple(1 / math.factorial(n) for n in range(8))
@@ -19,6 +20,12 @@ _EXP = tuple(1 / math.factorial(n) for n in range(8))
 def view_angle(params: Record, view: int) -> float:
     """The whole width of the cone: narrow, normal and wide are 2/3, 4/3 and 2 times `visible_angle`."""
     return params.visible_angle * (view + 1) * (2 / 3)
+
+
+@kernel
+def ignores_far_flags(params: Record, view: int) -> bool:
+    """One of our players who sees all round has flags enough without the far ones."""
+    return view_angle(params, view) >= 360.0
 
 
 @kernel
@@ -51,15 +58,20 @@ def reduced_chance(seen: float) -> float:
     return (seen - NEAR) / (FAR - NEAR)
 
 
+@inline_kernel
+def seen_changes(seen: float, offset: complex, relative_vel: complex) -> tuple[float, float]:
+    """The rates at which distance and direction change, as reported of something whose reported distance is `seen`."""
+    distance = length(offset)
+    rates = scale(along(relative_vel, offset), 1 / (distance * distance) if distance > 0 else 0.0)
+    dist_change = np.rint(seen * 10.0) * np.rint(rates.real * 50.0) / 500.0 + 0.0
+    return dist_change, np.rint(math.degrees(rates.imag) * 10.0) / 10.0 + 0.0
+
+
 @kernel
 def add_changes(sighting: Record, offset: complex, relative_vel: complex) -> None:
-    """Complete a sighting, whose `dist` is set, with the rates at which distance and direction change."""
+    """Complete a sighting whose `dist` is set."""
     sighting.form = FULL
-    distance = length(offset)
-    if distance > 0:
-        rates = scale(along(relative_vel, offset), 1 / (distance * distance))
-        sighting.dist_change = np.rint(sighting.dist * 10.0) * np.rint(rates.real * 50.0) / 500.0 + 0.0
-        sighting.dir_change = np.rint(math.degrees(rates.imag) * 10.0) / 10.0 + 0.0
+    sighting.dist_change, sighting.dir_change = seen_changes(sighting.dist, offset, relative_vel)
 
 
 @kernel

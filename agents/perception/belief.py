@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from touchline.agents.perception.localisation import locate
-from touchline.agents.perception.tracking import BALL, LOST, TRACK, coast, track_ball, track_players
+from touchline.agents.perception.localisation import UNKNOWN_VARIANCE, locate
+from touchline.agents.perception.tracking import BALL, LOST, MATCHING, TRACK, coast, track_ball, track_players
 from touchline.core import records as rec
 from touchline.core.kernel import kernel
 from touchline.core.records import COMMAND, MAX_PLAYERS, MAX_TEAM, Record, layout
@@ -15,6 +15,9 @@ from touchline.soccer.vision import view_angle
 # In `tracks`, our team starts at ME, the player itself, and theirs at OPPONENTS.
 ME, OPPONENTS = 0, MAX_TEAM
 HORIZON = 32  # cycles of the ball's path that are worth looking at
+_FIRST_STRIDE = 0.4  # the share of top speed at which a run begins
+_KICK_MARGIN = 0.02  # m within its reach that the ball must seem to be, for a player to kick
+_GOALIE_RANGE = 10.0  # m from the goal, beyond which a player in sight is less likely the goalie than one unseen
 
 BELIEF = layout(
     params=PARAMS,
@@ -37,6 +40,7 @@ BELIEF = layout(
     body_variance="f8",
     ball=BALL,
     tracks=(TRACK, MAX_PLAYERS),
+    matching=MATCHING,
     done=COMMAND,  # the last command, and the push that it was expected to give the ball
     ball_push="c16",
 )
@@ -47,18 +51,19 @@ def learn_physics(belief: Record, params: Record) -> None:
     belief.params = params
     belief.rolled[1:] = np.cumsum(params.ball_decay ** cycles[:-1])
     # It takes about a cycle to turn or to get up speed.
-    belief.ranges[:] = reach(params) + top_speed(params) * np.maximum(0.4 * cycles, cycles - 1)
+    belief.ranges[:] = reach(params) + top_speed(params) * np.maximum(_FIRST_STRIDE * cycles, cycles - 1)
 
 
 @kernel
 def forget(belief: Record) -> None:
     """Start a game with no idea where anything is."""
-    belief.clock, belief.pos, belief.body, belief.pos_variance, belief.body_variance = -1, 0j, 0.0, 1e6, 1e6
+    belief.clock, belief.pos, belief.body, belief.heading = -1, 0j, 0.0, 1 + 0j
+    belief.pos_variance = belief.body_variance = UNKNOWN_VARIANCE
     belief.done.kind, belief.ball_push = rec.NOTHING, 0j
     belief.ball.pos, belief.ball.vel, belief.ball.age, belief.ball.vel_variance = 0j, 0j, LOST, 1.0
     for i in range(MAX_PLAYERS):
         track = belief.tracks[i]
-        track.pos = track.vel = track.heading = 0j
+        track.pos, track.vel, track.body = 0j, 0j, np.nan
         track.unum, track.goalie, track.age, track.ever_seen = 0, False, LOST, False
 
 
@@ -76,9 +81,8 @@ def perceive(belief: Record, percept: Record) -> None:
         track_ball(belief, percept)
         if percept.saw:
             track_players(belief, percept)
-    belief.heading = polar(1.0, belief.body)
     me = belief.tracks[ME]
-    me.pos, me.vel, me.heading, me.unum = belief.pos, belief.vel, belief.heading, belief.unum
+    me.pos, me.vel, me.body, me.unum = belief.pos, belief.vel, belief.body, belief.unum
     me.age, me.ever_seen = 0, True
 
 
@@ -94,15 +98,17 @@ def _copy_state(belief: Record, state: Record) -> None:
             slot, ours = ours, ours + 1
         else:
             belief.pos, belief.vel, belief.body, belief.pos_variance = body.pos, body.vel, body.body, 0.0
+            belief.heading = polar(1.0, body.body)
             continue
         track = belief.tracks[slot]
-        track.pos, track.vel, track.heading = body.pos, body.vel, polar(1.0, body.body)
+        track.pos, track.vel, track.body = body.pos, body.vel, body.body
         track.unum, track.goalie, track.age, track.ever_seen = body.unum, body.goalie, 0, True
 
 
 @kernel
 def can_kick(belief: Record) -> bool:
-    return belief.ball.age < LOST and norm2(belief.ball.pos - belief.pos) <= (reach(belief.params) - 0.02) ** 2
+    sure_reach = reach(belief.params) - _KICK_MARGIN
+    return belief.ball.age < LOST and norm2(belief.ball.pos - belief.pos) <= sure_reach**2
 
 
 @kernel
@@ -125,7 +131,7 @@ def goalie_among(belief: Record, first: int, count: int) -> int:
         if track.goalie:
             return i
         # Whoever is near enough for its shirt number to be read would have been known for a goalie.
-        doubt = 1e6 if track.unum else norm2(track.pos - GOAL_CENTER) if track.ever_seen else 10.0**2
+        doubt = 1e6 if track.unum else norm2(track.pos - GOAL_CENTER) if track.ever_seen else _GOALIE_RANGE**2
         if doubt < least:
             best, least = i, doubt
     return best

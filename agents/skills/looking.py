@@ -13,6 +13,13 @@ from touchline.soccer.vision import view_angle
 
 SECTORS = 24  # of 15° each
 _ARC = 360.0 / SECTORS
+# The urgency of a look, for each cycle since the last. An opponent's grows by _CLOSE_OPPONENT over 1 + its distance
+# in m, and the ball's by _BALL for each m that it moves in a cycle.
+_OPPONENT, _CLOSE_OPPONENT, _TEAMMATE, _BALL, _CHASED_BALL = 1.0, 5.0, 2.5, 3.0, 60.0
+_SECTOR, _SECTOR_BY_LOST = 0.01, 0.1  # a sector's own urgency, and what each lost player adds to it
+_LOST_BALL = 20.0  # counts as so many lost players
+_AT_FEET = 1.5  # m within which the ball is felt without a look
+_BLUR = 1.5 * _ARC  # degrees within the cone's edge in which something may be missed
 
 
 @kernel
@@ -41,17 +48,18 @@ def best_neck(mind: Record, command: Record) -> float:
             if track.age >= LOST:
                 missing += 1.0
             else:
-                urgency = 1.0 + 5.0 / (1.0 + length(track.pos - me)) if first == OPPONENTS else 2.5
+                urgency = _OPPONENT + _CLOSE_OPPONENT / (1.0 + length(track.pos - me))
+                urgency = urgency if first == OPPONENTS else _TEAMMATE
                 worth[_sector(direction(track.pos - me))] += (1.0 + track.age) * urgency
     if belief.ball.age >= LOST:
-        missing += 20.0
-    elif not (can_kick(belief) and length(ball - me) < 1.5):
-        urgency = 60.0 if mind.chasing else 3.0 + 3.0 * length(ball - belief.ball.pos)
+        missing += _LOST_BALL
+    elif not (can_kick(belief) and length(ball - me) < _AT_FEET):
+        urgency = _CHASED_BALL if mind.chasing else _BALL + _BALL * length(ball - belief.ball.pos)
         worth[_sector(direction(ball - me))] += (1.0 + belief.ball.age) * urgency
     for s in range(SECTORS):
         seen = mind.saw and abs(wrap(s * _ARC - belief.body - belief.neck)) < half_cone
         mind.sector_age[s] = 0 if seen else min(mind.sector_age[s] + 1, LOST)
-        worth[s] += mind.sector_age[s] * (0.01 + 0.1 * missing)
+        worth[s] += mind.sector_age[s] * (_SECTOR + _SECTOR_BY_LOST * missing)
 
     best, best_worth = 0.0, -1.0
     for centre in range(SECTORS):
@@ -60,8 +68,8 @@ def best_neck(mind: Record, command: Record) -> float:
             continue
         total = 0.0
         span = int(half_cone / _ARC)
-        for s in range(-span, span + 1):  # the cone's edges may just miss
-            total += worth[(centre + s) % SECTORS] * clamp((half_cone - abs(s) * _ARC) / (1.5 * _ARC), 0.0, 1.0)
+        for s in range(-span, span + 1):
+            total += worth[(centre + s) % SECTORS] * clamp((half_cone - abs(s) * _ARC) / _BLUR, 0.0, 1.0)
         if total > best_worth:
             best, best_worth = neck, total
     return np.rint(clamp(best, -MAX_NECK, MAX_NECK))

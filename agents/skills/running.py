@@ -11,6 +11,12 @@ from touchline.soccer.geometry import along, clamp, direction, hundredths, lengt
 from touchline.soccer.physics import MAX_POWER, dash_rate, turn_inertia
 from touchline.soccer.tasks.rules import margin
 
+_WIDEST_DASH = 20.0  # degrees off the body's line, beyond which a player who has far to go turns first
+_WIDEST_TURN = 200.0  # the greatest moment, in degrees, that one turn is taken to come near enough to
+_WORST_MISS = 2.0  # m beyond its arm, from which on a player just runs after the ball
+_ARRIVED, _STAND_OFF = 0.6, 0.55  # m from the ball within which there is no need to run, and at which a sidestep aims
+_LEEWAY, _MOST_LEEWAY = 0.06, 0.25  # m left for the noise: at once and for each cycle, and at most
+
 
 @kernel
 def set_command(command: Record, kind: int, power: float, angle: float) -> None:
@@ -44,7 +50,7 @@ def go_to(belief: Record, command: Record, point: complex, close_enough: float, 
     if distance <= close_enough:
         return False
     angle = direction(gap)
-    if abs(angle) > 20.0 and distance > sidestep:
+    if abs(angle) > _WIDEST_DASH and distance > sidestep:
         turn_by(belief, command, angle)
     else:
         dash(belief, command, distance / glide, angle)
@@ -56,19 +62,23 @@ def first_to_ball(belief: Record, first: int, count: int, but: int, ball_vel: co
     """Of `count` tracks from `first`, `but` for one: who can reach the ball soonest, in how many cycles, and where."""
     rolled, ranges = belief.rolled, belief.ranges
     vx, vy = np.float32(ball_vel.real), np.float32(ball_vel.imag)
-    best, soonest, least = -1, HORIZON - 1, np.inf
+    best, soonest, least, farthest = -1, HORIZON - 1, np.inf, np.inf
     for i in range(first, first + count):
-        track = belief.tracks[i]
+        track = belief.tracks[np.uint64(i)]
         if i == but or track.age >= LOST:
             continue
         gap = belief.ball.pos - track.pos - track.vel
+        if norm2(gap) > farthest * farthest:
+            continue
         cycle = np.int32(HORIZON - 1)
         for k in range(HORIZON):  # with no early exit, this is a few vector operations
             x, y = np.float32(gap.real) + vx * rolled[k], np.float32(gap.imag) + vy * rolled[k]
-            cycle = min(cycle, np.int32(k if x * x + y * y < ranges[k] * ranges[k] else HORIZON - 1))
+            cycle = min(cycle, np.int32(np.int32(k) if x * x + y * y < ranges[k] * ranges[k] else HORIZON - 1))
         distance = norm2(gap + scale(ball_vel, np.float64(rolled[cycle])))
         if cycle < soonest or (cycle == soonest and distance < least):
             best, soonest, least = i, int(cycle), distance
+            if soonest < HORIZON - 1:  # anyone further off would be later, even if the ball came straight to them
+                farthest = 1.001 * (ranges[soonest] + length(ball_vel) * rolled[soonest])
     return best, soonest, belief.ball.pos + scale(ball_vel, np.float64(rolled[soonest]))
 
 
@@ -83,7 +93,7 @@ def intercept(belief: Record, command: Record, rules: Record, ball_vel: complex,
     # How far a unit acceleration carries us by this cycle: given once; given every cycle; given from the next cycle
     # on; and from the one after.
     once = always = after_one = after_two = 0.0
-    least_miss, kind, accel, angle = arm + 2.0, rec.NOTHING, 0.0, 0.0
+    least_miss, kind, accel, angle = arm + _WORST_MISS, rec.NOTHING, 0.0, 0.0
     for cycle in range(1, HORIZON):
         ball += ball_vel
         ball_vel = scale(ball_vel, params.ball_decay)
@@ -97,24 +107,24 @@ def intercept(belief: Record, command: Record, rules: Record, ball_vel: complex,
             continue
         gap = along(ball - me, belief.heading)
         distance, bearing = length(gap), direction(gap)
-        if distance < 0.6:
+        if distance < _ARRIVED:
             face(belief, command, facing)
             return
         # Three ways to go: straight on, sideways at once, or a turn and then straight.
         straight = clamp(gap.real, 0.0, forward * always)
         by_straight = length(gap - straight)
         by_sideways = distance - push * dash_rate(params, bearing) * always
-        by_turning = distance - forward * (after_one if abs(bearing) * inertia < 200.0 else after_two)
+        by_turning = distance - forward * (after_one if abs(bearing) * inertia < _WIDEST_TURN else after_two)
         miss = min(by_straight, by_sideways, by_turning)
         if miss < least_miss:
             least_miss = miss
             if by_straight == miss:
                 kind, accel, angle = rec.DASH, straight / once, 0.0
-            elif by_turning == miss and by_sideways > 0.6:
+            elif by_turning == miss and by_sideways > _ARRIVED:
                 kind, accel, angle = rec.TURN, 0.0, bearing
             else:
-                kind, accel, angle = rec.DASH, (distance - 0.55) / once, bearing
-            if miss < arm - min(0.06 + 0.06 * cycle, 0.25):  # leave room for the noise
+                kind, accel, angle = rec.DASH, (distance - _STAND_OFF) / once, bearing
+            if miss < arm - min(_LEEWAY + _LEEWAY * cycle, _MOST_LEEWAY):
                 break
     if kind == rec.DASH:
         dash(belief, command, accel, angle)

@@ -21,6 +21,10 @@ _TOP = len(_DIGITS) - 1
 _BLANK = ord("_")
 _SPEAKER, _BALL, _VELOCITY, _OPPONENT = range(0, 8, 2)
 _HEARSAY_AGE = 2  # what is heard is a cycle old, and coarse
+_HEARSAY_VARIANCE = 0.01  # of the ball's velocity as told, in (m/cycle)²
+_BORDER = 3.0  # m round the field within which positions can be told
+_NEW_COST = 3.0  # m from a track, beyond which a position more likely belongs to a player never seen
+_VELOCITY_GAIN, _LONGEST_RUN = 1.5, 5  # how strongly a track's error corrects its velocity, over so many cycles at most
 
 
 @kernel
@@ -39,7 +43,7 @@ def _read(percept: Record, at: int, centre: complex, half: float) -> tuple[bool,
 @kernel
 def _square(rules: Record) -> tuple[complex, float]:
     """The centre and half side of the square that positions are told within."""
-    return complex((rules.left + rules.end) / 2), rules.half_width + 3.0
+    return complex((rules.left + rules.end) / 2), rules.half_width + _BORDER
 
 
 @kernel
@@ -73,7 +77,7 @@ def listen(belief: Record, rules: Record, percept: Record) -> None:
     _believe(belief, ME + 1, belief.n_ours - 1, percept.heard_from, pos)
     told, pos = _read(percept, _BALL, centre, half)
     if told and belief.ball.age >= _HEARSAY_AGE:
-        belief.ball.pos, belief.ball.age, belief.ball.vel_variance = pos, 1, 0.01
+        belief.ball.pos, belief.ball.age, belief.ball.vel_variance = pos, 1, _HEARSAY_VARIANCE
         belief.ball.vel = _read(percept, _VELOCITY, 0j, belief.params.ball_speed_max)[1]
     for at in range(_OPPONENT, SAY_LENGTH, 2):
         told, pos = _read(percept, at, centre, half)
@@ -87,7 +91,7 @@ def _believe(belief: Record, first: int, count: int, unum: int, pos: complex) ->
     best, least = -1, np.inf
     for i in range(first, first + count):
         track = belief.tracks[i]
-        cost = length(track.pos - pos) if track.ever_seen else 3.0
+        cost = length(track.pos - pos) if track.ever_seen else _NEW_COST
         if unum and track.unum:
             cost = -1.0 if track.unum == unum else np.inf
         if cost < least:
@@ -96,5 +100,7 @@ def _believe(belief: Record, first: int, count: int, unum: int, pos: complex) ->
         return
     track, decay = belief.tracks[best], belief.params.player_decay
     if track.ever_seen:  # how far off we were says how it is running
-        track.vel = cap(track.vel + scale(pos - track.pos, 1.5 * decay / min(track.age, 5)), decay)
+        track.vel = cap(
+            track.vel + scale(pos - track.pos, _VELOCITY_GAIN * decay / min(track.age, _LONGEST_RUN)), decay
+        )
     track.pos, track.age, track.ever_seen = pos, _HEARSAY_AGE, True

@@ -14,6 +14,7 @@ from touchline.soccer.physics import (
     GOAL_LINE,
     MAX_POWER,
     POST_RADIUS,
+    REBOUND,
     dash_rate,
     kick_handicap,
     reach,
@@ -167,18 +168,21 @@ def _reflect(vel: complex, normal: complex) -> complex:
 def collide(world: Record) -> None:
     """Push overlapping things apart, in up to ten rounds, and then reverse and damp all that touched."""
     params, ball = world.params, world.ball
+    from_ball, from_player = params.ball_size + params.player_size, 2 * params.player_size
     touched = 0  # a bit for each slot, and one after them for the ball
     for _ in range(10):
         found = False
         for i in range(world.count):
             one = world.players[world.slots[i]].mover
-            if _part(world, ball, one, params.ball_size + params.player_size, 0.5 if world.playing else 0.0):
+            if norm2(ball.pos - one.pos) < from_ball * from_ball:
+                _part(world, ball, one, from_ball, 0.5 if world.playing else 0.0)
                 one.hits |= HIT_BALL
                 ball.hits |= HIT_PLAYER
                 found = True
             for j in range(i):
-                other = world.players[world.slots[j]].mover
-                if _part(world, other, one, 2 * params.player_size, 0.5):
+                other = world.players[np.uint64(world.slots[j])].mover
+                if norm2(other.pos - one.pos) < from_player * from_player:
+                    _part(world, other, one, from_player, 0.5)
                     one.hits |= HIT_PLAYER
                     other.hits |= HIT_PLAYER
                     found = True
@@ -190,19 +194,16 @@ def collide(world: Record) -> None:
                 mover.pos = scale(mover.push, 1 / mover.pushes)
                 mover.push, mover.pushes = 0j, 0
                 if not touched & (1 << i):
-                    mover.vel = scale(mover.vel, -0.1)
+                    mover.vel = scale(mover.vel, REBOUND)
                     touched |= 1 << i
 
 
 @kernel
-def _part(world: Record, a: Record, b: Record, apart: float, share: float) -> bool:
-    """If the two overlap, note where each should go. `a` gives way by this share of the overlap."""
-    if norm2(a.pos - b.pos) >= apart * apart:
-        return False
+def _part(world: Record, a: Record, b: Record, apart: float, share: float) -> None:
+    """Note where each of two that overlap should go. `a` gives way by this share of the overlap."""
     away = unit(a.pos - b.pos) if a.pos != b.pos else polar(1.0, _draw(world, -180.0, 180.0))
     overlap = scale(away, apart + 2 * _GAP) - (a.pos - b.pos)
     a.push += a.pos + scale(overlap, share)
     b.push += b.pos - scale(overlap, 1 - share)
     a.pushes += 1
     b.pushes += 1
-    return True

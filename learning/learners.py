@@ -1,20 +1,22 @@
 """What every learner offers, and choosing one by name."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from functools import cache
 from pkgutil import resolve_name
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from touchline.core.errors import InputError
 from touchline.core.game import Agent, Game
+from touchline.core.plugins import check_subclass, is_plugin, load_plugin
 from touchline.core.policy import AnyPolicy
 from touchline.core.task import Task
 from touchline.learning.functions import Arrays, Greedy, Guide, QFunction
 from touchline.learning.parts import Parts
+from touchline.learning.rules import Advice
 
 # With no name given, the first that has the preset is taken.
 LEARNERS = {
@@ -22,6 +24,7 @@ LEARNERS = {
     "kbkr": "touchline.learning.kbkr.learner:KbkrLearner",
     "sarsa": "touchline.learning.sarsa.learner:SarsaLearner",
 }
+_FIXED = {"fixed": "touchline.learning.fixed:FixedLearner"}
 
 
 class LearnerSettings(BaseModel):
@@ -29,9 +32,14 @@ class LearnerSettings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    learner: ClassVar[str]  # its name in LEARNERS
+    learner: ClassVar[str]  # its name in LEARNERS, or the `module:Class` that `choose_settings` was given
     learns: ClassVar[tuple[type[QFunction], ...]] = ()  # the kinds of function that its approximator makes
     batch_games: int = Field(default=25, ge=1)
+
+    @property
+    def author(self) -> str:
+        """The name to blame if playing or learning fails."""
+        return self.learner
 
     def discount_over(self, cycles: Any) -> Any:
         """γ across a decision that lasts so many cycles, or across each of an array of them."""
@@ -55,68 +63,103 @@ class LearnerSettings(BaseModel):
 
 
 class Learner(ABC):
-    """Built as `Learner(task, settings, seed, advice, parts)`. Play `step` games, hand them to `learn`, and repeat.
+    """Says which policy to play next, and learns from the games. Play `step` games, hand them to `learn`, and repeat.
 
-    Its state follows from its arguments and the games alone. It refuses a part that it cannot take.
+    Its state must follow from its arguments and the games alone, since a run resumes by showing it those again.
     """
 
-    presets: ClassVar[Mapping[str, LearnerSettings]]  # "default", and any others
-
-    model: QFunction  # with the prior in it
-    parts: Parts  # replaced before each call of `learn`
-    step: int
+    presets: ClassVar[Mapping[str, LearnerSettings]] = {"default": LearnerSettings()}
+    takes: Collection[str] = ()  # which of ALL_PARTS it makes use of; it is refused any other
     games: int = 0
     solve_seconds: float = 0.0
+
+    def __init__(
+        self, task: Task, settings: Any, seed: int, advice: Advice | None = None, parts: Parts | None = None
+    ) -> None:
+        self.task, self.settings, self.seed, self.advice = task, settings, seed, advice
+        self.parts = parts or Parts()  # replaced before each call of `learn`
+        self.step: int = settings.batch_games  # or any number that divides it
+
+    @abstractmethod
+    def policy(self) -> AnyPolicy:
+        """The policy for the next games, with its exploration. Playing it must not change the learner."""
+
+    def final_policy(self) -> AnyPolicy:
+        """The policy to test and to play, if the run ends here."""
+        return self.policy()
+
+    @abstractmethod
+    def learn(self, games: Sequence[Game]) -> None: ...
+
+    @abstractmethod
+    def to_arrays(self) -> dict[str, Any]:
+        """All that has been learned, as plain arrays for `numpy.savez`."""
+
+    @abstractmethod
+    def restore(self, arrays: Arrays) -> None:
+        """Go on from `to_arrays` of a learner with the same task, settings, seed and advice."""
+
+
+class QLearner(Learner):
+    """A learner with a Q-function, which a run stores, a report shows and a transfer method can read."""
+
+    takes: Collection[str] = ("behaviour", "potential", "option", "options", "variable")  # the loop sees to these
+    model: QFunction  # with the prior in it
 
     @property
     @abstractmethod
     def epsilon(self) -> float:
         """The chance of exploring in the next games."""
 
-    @abstractmethod
-    def learn(self, games: Sequence[Game]) -> None: ...
-
-    @abstractmethod
-    def to_arrays(self) -> dict[str, NDArray[Any]]:
-        """All that has been learned, as plain arrays for `numpy.savez`."""
-
-    @abstractmethod
-    def restore(self, arrays: Arrays) -> None:
-        """Go on from `to_arrays` of a learner that was built alike."""
-
     def policy(self) -> AnyPolicy:
-        """The policy for the next games, with its exploration. Unless that is packed, `agent` plays them."""
+        """Unless this is compiled, `agent` plays the next games."""
         return self.model.policy(self.epsilon)
-
-    def final_model(self) -> QFunction:
-        """The function to keep if the run ends here, which has learned from every game. It changes nothing."""
-        return self.model
 
     def agent(self, rng: np.random.Generator, guide: Guide | None) -> Agent:
         """The player of the next game, which does as the guide says. Playing must not change the learner."""
         return Greedy(self.model, self.epsilon, rng, guide)
 
+    def final_model(self) -> QFunction:
+        """The function to keep if the run ends here, which has learned from every game. It changes nothing."""
+        return self.model
+
+    def final_policy(self) -> AnyPolicy:
+        return self.final_model().policy()
+
 
 def learner_class(name: str) -> Any:
-    if name not in LEARNERS:
-        raise InputError(f"There is no learner {name!r}. Choose from {', '.join(LEARNERS)}.")
-    return resolve_name(LEARNERS[name])
+    """One of ours by its name, or a user's as `module:Class`."""
+    if is_plugin(name):
+        return check_subclass(load_plugin(name, "learner"), Learner, name, "learner")  # type: ignore[type-abstract]
+    if name not in LEARNERS | _FIXED:
+        raise InputError(f"There is no learner {name!r}. Choose from {', '.join(LEARNERS)}, or give module:Class.")
+    return resolve_name((LEARNERS | _FIXED)[name])
 
 
 def choose_settings(
-    learner: str | None = None, preset: str = "default", overrides: Mapping[str, Any] | None = None
+    learner: str | type[Learner] | None = None, preset: str = "default", overrides: Mapping[str, Any] | None = None
 ) -> LearnerSettings:
     """A learner's preset, with some settings changed."""
     overrides = overrides or {}
+    if isinstance(learner, type):
+        learner = f"{learner.__module__}:{learner.__qualname__}"
     if learner is None and "solver" in overrides:
         learner = "kbkr"  # the only one that has a solver
     known: dict[str, LearnerSettings] = {}
     for name in LEARNERS if learner is None else [learner]:
         known |= learner_class(name).presets
         if preset in known:
-            return changed(known[preset], overrides)
+            return changed(_named(type(known[preset]), name)(**known[preset].model_dump()), overrides)
     of = f" of the {learner} learner" if learner else ""
     raise InputError(f"There is no preset {preset!r}{of}. Choose from {', '.join(known)}.")
+
+
+@cache
+def _named(settings: type[LearnerSettings], learner: str) -> type[LearnerSettings]:
+    """Settings that know their learner's name, which a user's own class of them cannot."""
+    if not is_plugin(learner):
+        return settings
+    return type(settings.__name__, (settings,), {"learner": learner, "__module__": settings.__module__})
 
 
 def changed(settings: LearnerSettings, overrides: Mapping[str, Any]) -> LearnerSettings:

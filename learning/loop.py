@@ -6,13 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from touchline.core.errors import InputError
 from touchline.core.game import Agent, Game
+from touchline.core.plugins import blaming
 from touchline.core.policy import Arena, CompiledPolicy
 from touchline.core.task import Task
 from touchline.learning.advice import parse_advice
 from touchline.learning.functions import Arrays, Floats
-from touchline.learning.learners import Learner, LearnerSettings, changed, learner_class
-from touchline.learning.parts import Parts
+from touchline.learning.learners import Learner, LearnerSettings, QLearner, changed, learner_class
+from touchline.learning.parts import ALL_PARTS, Parts
 from touchline.learning.rules import Advice
 from touchline.learning.transfer.method import Method
 from touchline.learning.widening import Opting, Widened
@@ -31,16 +33,17 @@ class TrainingLoop:
         seed: int,
         advice: str | None = None,
         method: Method | None = None,
-        advice_name: str = "advice",
+        parse: Callable[[str], tuple[Advice, list[str]]] | None = None,
     ) -> None:
-        """`advice` is the user's text, which messages call `advice_name`."""
+        """`advice` is the user's text, and `parse` gives the rules and the warnings of such a text."""
         self.task, self.settings, self.seed, self.method = task, settings, seed, method
-        self._text, self._advice_name = advice, advice_name
+        self._text, self._parse = advice, parse or (lambda text: parse_advice(text, task, "advice"))
         self.played = 0
         self.parts = method.parts(0) if method else Parts()
         self.advice: Advice | None = None
         self.warnings: list[str] = []
         self.learner = self._build()
+        self._check_parts()
         self._unlearned: list[Game] = []
         self.recall = _RECENT_GAMES if method else 0
         self._recent: deque[Game] = deque(maxlen=self.recall)
@@ -48,21 +51,25 @@ class TrainingLoop:
     def play(self, arena: Arena, seeds: Sequence[int], at_a_time: int | None = None) -> Iterator[list[Game]]:
         """Play a game for each seed and learn from it. Games are yielded as they end, before they are learned from."""
         while len(seeds):
-            policy = None if self.parts.behaviour else self.learner.policy()
-            if isinstance(policy, CompiledPolicy):
-                count = min(self.learner.step - len(self._unlearned), at_a_time or len(seeds))
-                games, seeds = arena.play(policy, seeds[:count]), seeds[count:]
-            else:
-                games, seeds = [self._play_one(arena, seeds[0])], seeds[1:]
+            count = min(self.learner.step - len(self._unlearned), at_a_time or len(seeds))
+            with blaming(self.settings.author):
+                games = self._play_some(arena, seeds[:count])
+            seeds = seeds[len(games) :]
             yield games
             self.see(games)
 
-    def _play_one(self, arena: Arena, seed: int) -> Game:
+    def _play_some(self, arena: Arena, seeds: Sequence[int]) -> list[Game]:
+        """All these games at once, or else the first alone, by an agent that is made for it."""
+        learner, seed = self.learner, seeds[0]
+        if not isinstance(learner, QLearner):
+            return arena.play(learner.policy(), seeds)
+        if not self.parts.behaviour and isinstance(policy := learner.policy(), CompiledPolicy):
+            return arena.play(policy, seeds)
         behaviour, potential = self.parts.behaviour, self.parts.potential
         guide = behaviour(np.random.default_rng(seed)) if behaviour else None
-        agent = self.learner.agent(np.random.default_rng([seed, 1]), guide)
+        agent = learner.agent(np.random.default_rng([seed, 1]), guide)
         (game,) = arena.play(_Shaped(agent, potential, self._discount(1)) if potential else agent, [seed])
-        return agent.marked(game) if isinstance(agent, Opting) else game
+        return [agent.marked(game) if isinstance(agent, Opting) else game]
 
     def see(self, games: Sequence[Game]) -> None:
         """Learn from the run's next games."""
@@ -70,7 +77,7 @@ class TrainingLoop:
             self.played += 1
             self._unlearned.append(game)
             self._recent.append(game)
-            if self.method:
+            if self.method and isinstance(self.learner, QLearner):
                 self.method.watch(game, self.learner.model)
             if len(self._unlearned) >= self.learner.step:
                 self._learn()
@@ -97,7 +104,24 @@ class TrainingLoop:
             spent, self.learner = self.learner.solve_seconds, self._build()
             self.learner.solve_seconds += spent
         self.learner.parts = self.parts
+        self._check_parts()
         return is_new
+
+    def _check_parts(self) -> None:
+        """Refuse what the learner would silently ignore."""
+        name, takes = self.settings.author, self.learner.takes
+        if self._text is not None and "advice" not in takes:
+            raise InputError(f"{name} takes no advice. Leave it out, or choose a learner whose `takes` has it.")
+        if refused := [part for part in ALL_PARTS if getattr(self.parts, part) and part not in takes]:
+            raise InputError(
+                f"The transfer method hands over {' and '.join(refused)}, but {name} takes "
+                f"{', '.join(takes) or 'no part'}. Choose another method or learner."
+            )
+        if self.method and self.method.is_watching and not isinstance(self.learner, QLearner):
+            raise InputError(
+                f"The transfer method follows the learner's Q-function, and {name} has none. "
+                "Choose another method with --transfer."
+            )
 
     def _learn(self) -> None:
         games, self._unlearned = self._unlearned, []
@@ -106,20 +130,22 @@ class TrainingLoop:
             games = list(self._recent)
         if before.potential:
             games = [_shaped(game, before.potential, self._discount(game.duration)) for game in games]
-        self.learner.learn(games)
+        with blaming(self.settings.author):
+            self.learner.learn(games)
 
     def _build(self) -> Learner:
         parts, self.advice = self.parts, None
         if self._text is not None or parts.advice:
-            text = join_advice(self._text, parts.advice)
-            self.advice, self.warnings = parse_advice(text, self.task, self._advice_name)
+            self.advice, self.warnings = self._parse(join_advice(self._text, parts.advice))
         if parts.features:
             advice = self.advice or Advice(self.task)
             self.advice = replace(advice, features=(*advice.features, *parts.features))
         settings = changed(self.settings, parts.settings)
         self._discount = settings.discount_over
-        build = Widened if parts.option or parts.variable else learner_class(settings.learner)
-        return build(self.task, settings, self.seed, self.advice, parts)
+        own = learner_class(settings.learner)
+        build = Widened if issubclass(own, QLearner) and (parts.option or parts.variable) else own
+        with blaming(settings.author):
+            return build(self.task, settings, self.seed, self.advice, parts)
 
 
 def join_advice(users: str | None, learned: str) -> str:

@@ -1,7 +1,7 @@
 """What a transfer method can hand to a learner, which takes it without knowing the method."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
@@ -58,3 +58,9 @@ class Parts:
         same = (self.advice, self.features, self.settings) == (other.advice, other.features, other.settings)
         functions = ("start", "prior", "option", "variable")
         return same and all(getattr(self, part) is getattr(other, part) for part in functions)
+
+
+# The parts that carry knowledge, and so are refused by a learner that would ignore them. The rest only qualify these.
+ALL_PARTS = tuple(
+    part.name for part in fields(Parts) if part.name not in ("prior_only_leans", "settings", "relearn", "waiting")
+)

@@ -13,7 +13,7 @@ from touchline.core.game import Agent, Game
 from touchline.core.policy import AnyPolicy
 from touchline.core.task import Feature, Task
 from touchline.learning.functions import Arrays, Floats, Greedy, Guide, QFunction, load_function, unnest
-from touchline.learning.learners import Learner, LearnerSettings, learner_class
+from touchline.learning.learners import LearnerSettings, QLearner, learner_class
 from touchline.learning.options import CONTINUED, Option, as_options, load_nested, nest_each, semi_markov
 from touchline.learning.parts import Parts
 from touchline.learning.rules import Advice
@@ -58,7 +58,7 @@ class Narrowed(QFunction):
         return cls(load_function(unnest("wide", arrays)), options, load_nested("variable", arrays))
 
 
-class Widened(Learner):
+class Widened(QLearner):
     """The learner that the settings name, with the parts' `option` and `variable` added to its task."""
 
     def __init__(self, task: Task, settings: LearnerSettings, seed: int, advice: Advice | None, parts: Parts) -> None:
@@ -70,6 +70,7 @@ class Widened(Learner):
         advice = None if advice is None else replace(advice, task=task)
         self._count, self._discount = count, settings.discount_over
         self._inner = learner_class(settings.learner)(task, settings, seed, advice, self._wide_parts())
+        self.takes = self._inner.takes
         self._follow_inner()
 
     @property
@@ -99,6 +100,9 @@ class Widened(Learner):
         self._inner.restore(arrays)
         self.solve_seconds = self._inner.solve_seconds
         self._follow_inner()
+
+    def final_model(self) -> QFunction:
+        return Narrowed(self._inner.final_model(), self.parts.option, self.parts.variable)
 
     def _follow_inner(self) -> None:
         self.step, self.games = self._inner.step, self._inner.games

@@ -27,9 +27,19 @@ Vision = Annotated[
         "--vision", help="All round with the server's quantisation, the server's view cone, or the true state."
     ),
 ]
+Physics = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="NAME=VALUE", help="An option of the server, such as ball_decay. It may be repeated."
+    ),
+]
 PolicyName = Annotated[
     str,
-    typer.Option("--policy", metavar="NAME|RUN", help="random, hand-coded, hold (KeepAway), or a folder from train."),
+    typer.Option(
+        "--policy",
+        metavar="NAME|RUN",
+        help="random, hand-coded, hold (KeepAway), a folder from train, a file of advice, or module:function.",
+    ),
 ]
 ServerName = Annotated[
     str,

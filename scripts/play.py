@@ -1,9 +1,12 @@
 """`touchline play`: measure, watch or record a policy."""
 
+from touchline.core.plugins import blaming
+from touchline.core.values import read_pairs
 from touchline.scripts import options
 from touchline.scripts.output import notify, print_result
 
-_GAMES_AT_A_TIME = 25
+# Games between reports of progress, on each live server and in this process, where threads share them.
+_LIVE_GAMES, _EMBEDDED_GAMES = 25, 250
 
 
 def play(
@@ -12,6 +15,7 @@ def play(
     games: options.Games = 100,
     seed: options.Seed = 0,
     field: options.Field = None,
+    physics: options.Physics = None,
     vision: options.Vision = "noisy",
     server: options.ServerName = "embedded",
     servers: options.Servers = 1,
@@ -28,18 +32,22 @@ def play(
     from touchline.experiments.arenas.evaluation import evaluate
     from touchline.experiments.arenas.seeds import Purpose, game_seeds
     from touchline.experiments.domains import load_domain
+    from touchline.experiments.run.physics import in_force
     from touchline.experiments.run.policies import load_policy, policy_advice
     from touchline.scripts.progress import GameProgress
 
-    setup = load_domain(task, field)
+    setup = load_domain(task, field, physics=read_pairs(physics, "--set", "ball_decay=0.9"))
     player = load_policy(policy, setup, notify, vision)
     where = ArenaOptions(
         server=server, vision=vision, image=image, servers=servers, watch=watch, record=record, listen=listen
     )
+    if physics:
+        in_force(setup, where)  # a running server must have them already
     advice = policy_advice(policy, setup) if record else None
     with open_arena(setup, where, notify, advice) as arena, GameProgress(games, window=games) as progress:
-        step = where.games_at_a_time(servers * _GAMES_AT_A_TIME)
-        result = evaluate(arena, player, game_seeds(Purpose.TESTING, seed, games), step=step, watcher=progress)
+        step = where.games_at_a_time(_EMBEDDED_GAMES if where.is_in_process else servers * _LIVE_GAMES)
+        with blaming(policy):
+            result = evaluate(arena, player, game_seeds(Purpose.TESTING, seed, games), step=step, watcher=progress)
 
     error = "" if result.score_se is None else f" ± {result.score_se:.3f}"
     print_result(

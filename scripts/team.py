@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from touchline.core.errors import InputError
+from touchline.core.plugins import blaming
 from touchline.scripts.options import Field, Json, PolicyName, Seed, TaskName
 from touchline.scripts.output import notify, print_result
 
@@ -88,7 +89,8 @@ def team(
     )
     tally = players.tally
     try:
-        players.play(server, games)
+        with blaming(policy):
+            players.play(server, games)
     except ServerLost:
         if not tally.cycles or games is not None:
             raise

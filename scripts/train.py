@@ -11,6 +11,7 @@ from touchline.scripts.output import notify, print_result
 
 
 def train(
+    context: typer.Context,
     task: options.TaskName,
     games: options.Games = 1000,
     seed: options.Seed = 0,
@@ -38,7 +39,13 @@ def train(
         list[str] | None,
         typer.Option("--option", metavar="NAME=VALUE", help="An option of the transfer method. It may be repeated."),
     ] = None,
-    learner: Annotated[str | None, typer.Option(metavar="NAME", help="The learner: fitted, kbkr or sarsa.")] = None,
+    learner: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The learner: fitted, kbkr, sarsa or module:Class.")
+    ] = None,
+    policy: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Learn nothing: play a fixed policy, a file of advice or module:function."),
+    ] = None,
     preset: Annotated[
         str, typer.Option(metavar="NAME", help="The learner's settings: default, or paper for those published.")
     ] = "default",
@@ -51,6 +58,7 @@ def train(
         typer.Option(metavar="NAME", help="The solver of kbkr: fast (the default), or highs, exact and slow."),
     ] = None,
     field: options.Field = None,
+    physics: options.Physics = None,
     vision: options.Vision = "noisy",
     server: options.ServerName = "embedded",
     servers: options.Servers = 1,
@@ -62,7 +70,7 @@ def train(
 ) -> None:
     """Learn a task, and write its model, games and report to a folder.
 
-    The same command on the same --out resumes, and a larger --games goes further.
+    The same --out resumes, with the run's own value for each option that is left out. A larger --games goes further.
     """
     from dataclasses import asdict
 
@@ -70,17 +78,34 @@ def train(
     from touchline.experiments.arenas import ArenaOptions
     from touchline.experiments.domains import load_domain
     from touchline.experiments.run import FINAL_GAMES, REPORT
+    from touchline.experiments.run.reader import find_run
     from touchline.learning.learners import choose_settings
     from touchline.scripts.progress import GameProgress
 
-    setup = load_domain(task, field)
-    changes = _values(settings, "--setting", "batch_games=50")
+    def is_given(name: str) -> bool:
+        return getattr(context.get_parameter_source(name), "name", None) != "DEFAULT"
+
+    changes = _values(settings, "--setting", "batch_games=50") | ({"solver": solver} if solver else {})
+    has_settings = learner or is_given("preset") or changes
+    if resumed := find_run(out):
+        had = resumed.manifest.settings
+        seed = seed if is_given("seed") else had.seed
+        games = games if is_given("games") else max(games, resumed.manifest.games, len(resumed.scores()))
+        learner = learner or had.learner_name
+        if learner == had.learner_name and not is_given("preset"):
+            changes = had.learner | changes
+        if had.task == load_domain(task).task.name:
+            field = had.field if field is None else field
+            vision = vision if is_given("vision") else had.vision  # type: ignore[assignment]
+            server, image = (server, image) if is_given("server") else (had.server, image or had.image)
+    setup = load_domain(task, field, physics=read_pairs(physics, "--set", "ball_decay=0.9"))
     run = training.train(
         setup,
         games,
         out,
         seed=seed,
-        settings=choose_settings(learner, preset, changes | ({"solver": solver} if solver else {})),
+        settings=choose_settings(learner, preset, changes) if has_settings else None,
+        policy=policy,
         advice=advice,
         sources=sources or (),
         transfer=transfer,
@@ -93,13 +118,20 @@ def train(
         progress=lambda scores: GameProgress(games, FINAL_GAMES, scores),
     )
 
-    summary = run.summary()
+    summary, test, unit = run.summary(), run.final_test(), setup.task.score_name
     levels = ", ".join(f"{name} {level.score_mean:.3f}" for name, level in run.levels().items())
+    tested = test and f"final policy: {test.score_mean:.3f} ± {test.score_se:.3f} {unit} in {test.games} fresh games"
     print_result(
-        f"{setup.task.name}, games {max(summary.games - FINAL_GAMES, 0) + 1} to {summary.games}: "
-        f"{summary.final_score:.3f} {setup.task.score_name} ({levels}). Trained in {summary.seconds:.1f} s."
+        (f"{setup.task.name}, {tested} ({levels}).\n" if tested else "")
+        + f"{setup.task.name}, games {max(summary.games - FINAL_GAMES, 0) + 1} to {summary.games}: "
+        f"{summary.final_score:.3f} {unit} while training. Trained in {summary.seconds:.1f} s."
         f"\nReport: {run.folder / REPORT}",
-        {"task": setup.task.name, **asdict(summary), "run": str(run.folder)},
+        {
+            "task": setup.task.name,
+            **asdict(summary),
+            "run": str(run.folder),
+            **{f"test_{key}": getattr(test, key, None) for key in ("games", "score_mean", "score_se")},
+        },
         as_json=as_json,
     )
 

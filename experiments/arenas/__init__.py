@@ -11,6 +11,7 @@ from touchline.core.policy import Arena
 from touchline.experiments.arenas.embedded import EmbeddedArena
 from touchline.experiments.domains import Domain
 from touchline.learning.rules import Advice
+from touchline.rcssserver.embedded.options import read_options
 from touchline.soccer.tasks import Setup
 
 MAX_SERVERS = 64
@@ -64,14 +65,11 @@ class ArenaOptions:
         given = [f"--{option.name}" for option in fields(self) if getattr(self, option.name) != option.default]
         if given and not isinstance(domain, Setup):
             raise InputError(f"{domain.task.name} is not a soccer task, so leave out {' and '.join(given)}.")
-
-    def vision_in_force(self) -> str:
-        """A server that is already running has its own, so it is asked."""
-        if self.address is None:
-            return self.vision
-        from touchline.experiments.arenas.live.servers import read_vision
-
-        return read_vision(*self.address)
+        if isinstance(domain, Setup):
+            for name in sorted({"coach", "synch_mode"} & domain.physics.keys()):
+                raise InputError(f"Leave out --set {name}, which playing needs to choose for itself.")
+            if self.server in ("embedded", "udp"):
+                read_options(domain.physics)
 
     def games_at_a_time(self, usual: int) -> int:
         """How many games to play between reports of progress: one, if they may be in real time."""

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, ClassVar
 
 import gymnasium
 import numpy as np
@@ -58,6 +58,7 @@ class GymDomain:
     arguments: Mapping[str, Any]
     field: None = None
     policies: tuple[str, ...] = ("random",)
+    physics: ClassVar[Mapping[str, str]] = {}
 
     def make(self) -> gymnasium.Env[Any, Any]:
         """A new environment, with a time limit."""

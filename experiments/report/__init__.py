@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from touchline.experiments.report.curves import Floats, smooth, windows
 from touchline.experiments.report.plots import BLUE, GREY, count_games, drawing, to_svg
 from touchline.experiments.report.showcase import before_and_after
-from touchline.experiments.run import ADVICE, FINAL_GAMES, MODEL, REPORT, Level, Manifest, Run
+from touchline.experiments.run import FINAL_GAMES, REPORT, Run
+from touchline.experiments.run.format import ADVICE, Level, Manifest
 from touchline.experiments.run.storage import reading, write_text
 from touchline.replay import page as viewer
 
@@ -42,7 +43,7 @@ def write_report(run: Run) -> None:
     if run.manifest.settings.advice_sha256:
         with reading(run.folder / ADVICE, "Repeat the run's train command, which writes it again."):
             advice = (run.folder / ADVICE).read_text(encoding="utf-8")
-    has_model = (run.folder / MODEL).exists()
+    has_model = run.has_model
     template = viewer.environment(__name__).get_template("report.html")
     page = template.render(
         name=run.folder.resolve().name,
@@ -74,7 +75,7 @@ def _settings(manifest: Manifest) -> dict[str, dict[str, Any]]:
     if settings.field:
         shown |= {"field", "vision", "server", "image"}
     tables = {
-        "Run": settings.model_dump(include=shown) | settings.transfer_options,
+        "Run": settings.model_dump(include=shown) | settings.physics | settings.transfer_options,
         f"Learner: {settings.learner_name}": settings.learner,
         "Versions": manifest.versions,
     }

@@ -14,7 +14,8 @@ from touchline.experiments.arenas.embedded import EmbeddedArena
 from touchline.experiments.arenas.live.recording import Notebook
 from touchline.experiments.arenas.seeds import Purpose, game_seeds
 from touchline.experiments.domains import GYM
-from touchline.experiments.run import FIRST_MODEL, Run
+from touchline.experiments.run import Run
+from touchline.experiments.run.format import FIRST_MODEL
 from touchline.experiments.run.policies import policy_advice
 from touchline.learning.rules import Advice
 from touchline.protocol.logs import log as logs
@@ -36,12 +37,12 @@ class Showing(NamedTuple):
 
 
 def before_and_after(run: Run) -> list[Showing]:
-    """The first test games of the run's seed, by its first model and by its last. None of a changed or gym: task."""
+    """The first test games of the run's seed, by its first model and by its last. None of a gym: task."""
     settings = run.manifest.settings
     if settings.task.startswith(GYM):
         return []
-    setup = load_task(settings.task, settings.field)
-    if setup.task.version != settings.task_version or not (run.folder / FIRST_MODEL).exists():
+    setup = load_task(settings.task, settings.field, physics=settings.physics, version=settings.task_version)
+    if not (run.folder / FIRST_MODEL).exists():
         return []
     advice = policy_advice(str(run.folder.absolute()), setup) or Advice(setup.task)
     seeds = game_seeds(Purpose.TESTING, settings.seed, _GAMES)

@@ -9,14 +9,15 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 
+import touchline.experiments.run.format as run
 from touchline.core.errors import InputError
-from touchline.experiments import run
-from touchline.experiments.run import Run, RunSettings
+from touchline.experiments.run.format import RunSettings
+from touchline.experiments.run.reader import Run
 
 STUDY = "study.json"
 _LOCK = ".lock"
 _WRITTEN = (
-    *(run.ADVICE, run.LEARNED, run.NOTES, run.LEVELS, run.FINAL_TEST, run.GAMES),
+    *(run.ADVICE, run.LEARNED, run.NOTES, run.LEVELS, run.FINAL_TEST, run.GAMES, run.SOURCES),
     *(run.FIRST_MODEL, run.MODEL, run.SNAPSHOT, run.CURVE, run.REPORT),
 )
 _DIGESTS = {"advice_sha256", "mapping_sha256", "sources_sha256"}
@@ -97,26 +98,31 @@ def _check(folder: Path, settings: RunSettings) -> None:
                     f"{folder} has no {run.MANIFEST}, so it is not a run, and train would overwrite its {name}. "
                     "Give another --out."
                 )
-    elif differences := _differences(Run(folder).manifest.settings, settings):
+    elif differences := _differences(Run(folder), settings):
         raise InputError(
             f"{folder} holds a run with other settings: {'; '.join(differences)}. "
             "Repeat its settings to resume it, or give another --out."
         )
 
 
-def _differences(stored: RunSettings, asked: RunSettings) -> list[str]:
+def _differences(resumed: Run, asked: RunSettings) -> list[str]:
+    stored = resumed.manifest.settings
     if stored.task != asked.task:
         return [f"its task is {stored.task}, not {asked.task}"]
     if stored.learner_name != asked.learner_name:
         return [f"its learner is {stored.learner_name}, not {asked.learner_name}"]
-    old, new = ({**s.model_dump(mode="json", exclude={"learner", *_DIGESTS}), **s.learner} for s in (stored, asked))
+    apart = {"learner", "physics", *_DIGESTS}
+    old, new = (s.model_dump(mode="json", exclude=apart) | s.physics for s in (stored, asked))
+    old, new = old | resumed.learner_settings().model_dump(mode="json"), new | asked.learner
     found = [
-        f"its {name} is {old.get(name)}, not {new.get(name)}" for name in old | new if old.get(name) != new.get(name)
+        f"its {name} is {old.get(name, 'the usual')}, not {new.get(name, 'the usual')}"
+        for name in old | new
+        if old.get(name) != new.get(name)
     ]
     if stored.advice_sha256 != asked.advice_sha256:
         found.append(f"its advice is that in its {run.ADVICE}" if stored.advice_sha256 else "it has no advice")
     if stored.mapping_sha256 != asked.mapping_sha256:
         found.append("it began with another mapping" if stored.mapping_sha256 else "it began with no --mapping")
     if stored.sources_sha256 != asked.sources_sha256:
-        found.append("its sources were other runs, or have been trained further since")
+        found.append("its sources were other runs")
     return found

@@ -1,15 +1,18 @@
 """Files that are either whole or absent, and that are named when they cannot be read."""
 
 import os
+import time
 import zipfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from touchline.core.errors import InputError, TouchlineError
+
+_TRIES, _SECONDS_BETWEEN_TRIES = 200, 0.05
 
 
 @contextmanager
@@ -21,11 +24,21 @@ def writing(path: Path) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        _replace(draft, path)
     except OSError as error:
         raise TouchlineError(f"Cannot write {path}: {error.strerror}. Mend that and run the command again.") from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _replace(draft: Path, path: Path) -> None:
+    """Windows refuses to replace a file while anybody has it open, so wait for a reader to finish."""
+    for _ in range(_TRIES):
+        with suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(_SECONDS_BETWEEN_TRIES)
+    draft.replace(path)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -34,6 +47,9 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
+    for name, array in arrays.items():
+        if np.asarray(array).dtype.hasobject:  # NumPy would pickle it
+            raise InputError(f"Cannot store {name} in {path}: it is not an array of numbers or of text.")
     with writing(path) as file:
         np.savez(file, **arrays)
 

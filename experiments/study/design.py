@@ -7,19 +7,23 @@ from pathlib import Path
 from typing import Any
 
 from touchline.core.errors import InputError
+from touchline.core.plugins import is_plugin
 from touchline.experiments.arenas import ArenaOptions
 from touchline.experiments.domains import load_domain
+from touchline.experiments.run.policies import fixed_policy
 from touchline.experiments.study.file import MAX_GAMES, MAX_RUNS, ScenarioTable, StudyTable, Table, read_study
 from touchline.experiments.study.folder import ArmRecord, Record, RunRecord, ScenarioRecord
 from touchline.experiments.study.jobs import Job, default_options, spell_out
 from touchline.experiments.training.plan import Plan
 from touchline.learning import advice
+from touchline.learning.fixed import BY_ADVICE, users_policy
 from touchline.learning.learners import choose_settings
 from touchline.learning.transfer import mapping, method_classes
 
 BASELINE = "baseline"
 MAX_JOBS = 100_000
 _FOR_TRANSFER = {"sources": "from", "mapping": "mapping", "options": "options"}
+_FOR_LEARNING = ("learner", "preset", "settings", "advice", "transfer")
 
 Keys = dict[str, Any]
 
@@ -104,6 +108,10 @@ class _Part:
 
     def _arm(self, entry: str, name: str, scenario: Keys, own: Keys, siblings: Mapping[str, Keys]) -> ArmRecord:
         withheld = ["advice"] if name == scenario.get("baseline", BASELINE) else []
+        if own.get("policy"):
+            withheld += _FOR_LEARNING
+            if idle := [key for key in _FOR_LEARNING if own.get(key)]:
+                raise InputError(f"A policy learns nothing, so it takes no {idle[0]}. Leave out one of the two.")
         if not own.get("transfer"):
             withheld += _FOR_TRANSFER
             if idle := [spelt for key, spelt in _FOR_TRANSFER.items() if own.get(key)]:
@@ -146,10 +154,18 @@ class _Part:
     def _job(self, keys: Keys, is_source: bool = False) -> Job:
         """The checked job of an entry, still without its seed."""
         fields = {key: value for key, value in keys.items() if key in Plan.model_fields and value != ""}
-        domain = load_domain(keys["task"], keys.get("field"))
+        domain = load_domain(keys["task"], keys.get("field"), physics=keys.get("physics"))
         ArenaOptions(**{key: keys[key] for key in ("server", "vision") if key in keys}).check_for(domain)
         task = domain.task
         sources = {name: self._sources[name] for name in keys.get("sources", [])}
+        if name := keys.get("policy"):
+            beside = self._path.parent / name
+            policy = fixed_policy(str(beside) if beside.is_file() else name, domain)
+            fields |= {"learner": "fixed", "settings": {"policy": policy}} | (
+                {"advice": name} if policy == BY_ADVICE else {}
+            )
+            if is_plugin(policy):
+                users_policy(policy)
         if name := fields.get("advice"):
             fields["advice"] = advice.read_advice(self._locate(name, advice.examples()))
             advice.parse_advice(fields["advice"], task, name)
@@ -192,7 +208,7 @@ def _keys(table: Table) -> Keys:
 def _inherit(parent: Keys, own: Keys) -> Keys:
     if "learner" in own and own["learner"] != _learner(parent, own["learner"]):
         parent = {key: value for key, value in parent.items() if key not in ("preset", "settings")}
-    merged = {key: parent[key] | own[key] for key in ("settings", "options") if key in parent and key in own}
+    merged = {key: parent[key] | own[key] for key in ("settings", "options", "physics") if key in parent and key in own}
     return parent | own | merged
 
 

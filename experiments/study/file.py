@@ -29,6 +29,7 @@ class Table(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
     field: float | None = None
+    physics: dict[str, float | bool | str] = Field(default={}, alias="set")
     vision: Literal["noisy", "cone", "full"] | None = None
     server: Literal["embedded", "udp", "native", "container"] | None = None
     learner: str | None = None
@@ -52,6 +53,7 @@ class _TargetTable(Table):
 
 class ArmTable(_TargetTable):
     transfer: str | None = None
+    policy: str | None = None
     control_of: Name | None = None
 
 

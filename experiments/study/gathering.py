@@ -12,9 +12,7 @@ from typing import Any
 import numpy as np
 
 from touchline.core.errors import InputError
-from touchline.experiments.report.curves import Floats
-from touchline.experiments.run import CURVE, MANIFEST, WRITE_AGAIN, Run
-from touchline.experiments.run.storage import reading
+from touchline.experiments.run import MANIFEST, Run
 from touchline.experiments.study.folder import RECORD
 from touchline.experiments.study.results import Arm, Results, Scenario, Trial
 
@@ -82,7 +80,7 @@ def _trial(run: Run) -> Trial:
     return Trial(
         str(run.folder),
         settings.seed,
-        _scores(run),
+        np.array(run.curve()),
         nan,
         run.notes(),
         sources=tuple(settings.sources_sha256),
@@ -114,20 +112,6 @@ def _manifests(folder: Path) -> list[Path]:
     return found
 
 
-def _scores(run: Run) -> Floats:
-    """From curve.csv, since the games' own files are a hundred times as many."""
-    path = run.folder / CURVE
-    if not path.exists():
-        return np.array(run.scores())
-    with reading(path, WRITE_AGAIN):
-        # A row that is still being written has no end yet.
-        rows = path.read_text(encoding="utf-8").split("\n")[1:-1]
-        table = np.loadtxt(rows, delimiter=",", ndmin=2) if rows else np.zeros((0, 2))
-        if not (np.array_equal(table[:, 0], np.arange(len(table)) + 1) and np.isfinite(table).all()):
-            raise ValueError("rows are missing or out of order")
-        return table[:, 1]
-
-
 def _terms(run: Run) -> dict[str, Any]:
     """What the runs of an arm have in common. Their sources may differ only in seeds."""
     settings = run.manifest.settings
@@ -140,6 +124,7 @@ def _terms(run: Run) -> dict[str, Any]:
         "mapping": settings.mapping_sha256 and settings.mapping_sha256[:6],
         "learner": settings.learner_name,
         **settings.model_dump(include={"task", "task_version", "field", "vision", "server", "image"}),
+        "set": settings.physics or None,
         "settings": settings.learner,
         "options": settings.transfer_options,
     }

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from touchline import __version__
+from touchline.core.plugins import is_plugin
 from touchline.experiments.domains import GYM, load_domain
-from touchline.experiments.run import pack_games, unpack_games
 from touchline.experiments.study.provenance import build, users_code
 from touchline.experiments.training.plan import Plan, run_plan
-from touchline.learning.functions import Arrays, load_function, nest, unnest
-from touchline.learning.learners import choose_settings
+from touchline.experiments.training.sources import pack_source, unpack_source
+from touchline.learning.functions import Arrays
 from touchline.learning.transfer import method_classes
 from touchline.learning.transfer.mapping import WAYS
 from touchline.learning.transfer.method import Source
@@ -41,17 +41,19 @@ class Job:
 
 def spell_out(plan: Plan) -> dict[str, Any]:
     """A plan but for its seed, with its defaults and presets as this release fills them in."""
-    domain = load_domain(plan.task, plan.field)
-    settings = choose_settings(plan.learner, plan.preset, plan.settings)
+    config = plan.config()
+    domain, settings = config.domain, config.settings
     methods = method_classes(plan.transfer) if plan.transfer else {}
     modules = [method.__module__ for method in methods.values()]
+    modules += [settings.author.partition(":")[0]] if is_plugin(settings.author) else []
     modules += re.findall(rf"^{GYM}([\w.]+):", domain.task.name)
-    terms = plan.model_dump(exclude={"seed", "preset"}) | {
+    terms = plan.model_dump(exclude={"seed", "preset", "physics"}) | {
         "release": __version__,
         "code": users_code(modules) or None,
         "task": domain.task.name,
         "task_version": domain.task.version,
         "field": domain.field,
+        "set": domain.physics or None,
         "learner": settings.learner,
         "settings": settings.model_dump(mode="json"),
         "transfer": "+".join(methods) or None,
@@ -79,10 +81,9 @@ def perform(job: Job, sources: Sequence[Arrays]) -> dict[str, Any]:
         "notes": np.frombuffer(json.dumps(result.notes).encode(), np.uint8),
     }
     if result.source:
-        arrays |= nest("model", result.source.model.to_arrays()) | nest("games", pack_games(result.source.games))
+        arrays |= pack_source(result.source)
     return arrays
 
 
 def _source(name: str, plan: Plan, arrays: Arrays) -> Source:
-    task = load_domain(plan.task, plan.field).task
-    return Source(name, task, load_function(unnest("model", arrays)), unpack_games(unnest("games", arrays)), plan.games)
+    return unpack_source(name, load_domain(plan.task, plan.field).task, arrays, plan.games)

@@ -15,9 +15,9 @@ from touchline.core.game import Game
 from touchline.experiments.arenas import ArenaOptions, open_arena
 from touchline.experiments.arenas.seeds import Purpose, game_seeds
 from touchline.experiments.domains import load_domain
-from touchline.learning.learners import choose_settings
-from touchline.learning.loop import TrainingLoop
-from touchline.learning.transfer import make_method
+from touchline.experiments.training.assembly import RunConfig
+from touchline.learning.functions import is_storable
+from touchline.learning.learners import QLearner, choose_settings
 from touchline.learning.transfer.method import SOURCE_GAMES, Note, Source
 
 
@@ -28,6 +28,7 @@ class Plan(BaseModel):
 
     task: str
     field: float | None = None
+    physics: dict[str, Any] | None = None  # `--set`
     vision: str = "noisy"
     server: str = "embedded"
     games: int = 1000
@@ -39,6 +40,18 @@ class Plan(BaseModel):
     transfer: str | None = None
     mapping: str | None = None  # a TOML text, or a way to learn one
     options: dict[str, Any] = {}  # the transfer method's
+
+    def config(self) -> RunConfig:
+        return RunConfig(
+            load_domain(self.task, self.field, physics=self.physics),
+            choose_settings(self.learner, self.preset, self.settings),
+            self.seed,
+            ArenaOptions(server=self.server, vision=self.vision),
+            self.advice,
+            self.transfer,
+            self.mapping,
+            self.options,
+        )
 
 
 @dataclass(frozen=True)
@@ -52,19 +65,20 @@ class Result:
 
 def run_plan(plan: Plan, sources: Sequence[Source] = (), keep: bool = False) -> Result:
     """Train as planned. With `keep`, the result holds the run as a source for others."""
-    setup, settings = load_domain(plan.task, plan.field), choose_settings(plan.learner, plan.preset, plan.settings)
-    task, seeds = setup.task, game_seeds(Purpose.TRAINING, plan.seed, plan.games)
+    config, seeds = plan.config(), game_seeds(Purpose.TRAINING, plan.seed, plan.games)
     scores, cycles = [], 0
     last: deque[Game] = deque(maxlen=SOURCE_GAMES if keep else 0)
-    with open_arena(setup, ArenaOptions(plan.server, plan.vision), lambda _: None) as arena, threadpool_limits(1):
+    with open_arena(config.domain, config.arena) as arena, threadpool_limits(1):
         started = time.process_time()
-        given = plan.model_dump(include={"mapping", "advice", "options"})
-        method = make_method(plan.transfer, task, sources, plan.seed, settings, **given)
-        loop = TrainingLoop(task, settings, plan.seed, plan.advice, method)
+        loop = config.assemble(sources)
         for games in loop.play(arena, seeds):
             scores += [game.score for game in games]
             cycles += sum(game.cycles for game in games)
             last += games
+        model = loop.learner.final_model() if keep and isinstance(loop.learner, QLearner) else None
         seconds = time.process_time() - started
-    source = Source(f"{task.name}, seed {plan.seed}", task, loop.learner.model, list(last), plan.games)
-    return Result(np.array(scores), cycles, seconds, method.notes() if method else [], source if keep else None)
+    function = model if model and is_storable(model.to_arrays()) else None
+    source = Source(f"{loop.task.name}, seed {plan.seed}", loop.task, function, list(last), plan.games)
+    return Result(
+        np.array(scores), cycles, seconds, loop.method.notes() if loop.method else [], source if keep else None
+    )

@@ -1,47 +1,114 @@
-"""From the folders that a user gives as `--from` to sources for transfer."""
+"""From the folders that a user gives as `--from` to sources for transfer, and the copies that a run keeps of them."""
 
 import hashlib
+import json
 from collections import deque
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from touchline.core.errors import InputError
 from touchline.core.game import Game
+from touchline.core.task import Task
 from touchline.experiments.domains import load_domain
-from touchline.experiments.run import MANIFEST, Run
 from touchline.experiments.run.folder import is_being_written
+from touchline.experiments.run.format import MANIFEST, SOURCES, Cost, RunSettings, SourceText
+from touchline.experiments.run.games import pack_games, unpack_games
+from touchline.experiments.run.reader import Run, find_run
+from touchline.experiments.run.storage import read_arrays, write_arrays
+from touchline.learning.functions import Arrays, load_function, nest, unnest
 from touchline.learning.transfer.method import SOURCE_GAMES, Source
+from touchline.soccer.tasks import Setup
 
 MAX_SOURCES = 100
+Notify = Callable[[str], None]
 
 
-def load_sources(
-    folders: Sequence[Path | str], out: Path | None = None, notify: Callable[[str], None] = lambda _: None
-) -> list[Source]:
+class StoredSource(NamedTuple):
+    """A source, with what a run records of it."""
+
+    source: Source
+    settings: RunSettings
+    digest: str  # tells it from any other, wherever its folder lies
+    text: SourceText
+
+
+def gather_sources(
+    folders: Sequence[Path | str], out: Path | None = None, notify: Notify = lambda _: None
+) -> list[StoredSource]:
     """A source for each run, and for each finished run directly inside a folder that is not one itself.
 
-    Such a folder may have gained runs since the one in `out` began, which then keeps to the sources that it had.
+    A run in `out` keeps to the sources as it had them, though they have been trained further or joined by others.
     """
     if "" in folders:
         raise InputError("--from is empty. Name a run, or a folder of runs.")
-    runs: dict[Path, Path] = {}
-    for folder in map(Path, folders):
-        runs |= {run.resolve(): run for run in _finished_inside(folder, out, notify) or [folder]}
+    named = [Path(folder) for folder in folders]
+    resumed = find_run(out)
+    had = resumed.manifest.settings.sources_sha256 if resumed else []
+    if resumed and had and all(_copy_path(resumed, index).exists() for index in range(len(had))):
+        kept = [_read_copy(resumed, index) for index in range(len(had))]
+        offered = {run: Run(run).manifest.settings for folder in named for run in _inside(folder, out) or [folder]}
+        used = [one.settings for one in kept]
+        is_each_used = all(settings in used for run, settings in offered.items() if run in named)
+        if not named or (is_each_used and all(settings in offered.values() for settings in used)):
+            return kept
+
+    runs = {run.resolve(): run for folder in named for run in _finished_inside(folder, out, notify) or [folder]}
     if len(runs) > MAX_SOURCES:
         raise InputError(f"--from names {len(runs)} runs. Give at most {MAX_SOURCES}.")
-    sources = [load_source(folder) for folder in runs.values()]
-    if not (sources and out and (out / MANIFEST).exists()):
-        return sources
-    had, digests = Run(out).manifest.settings.sources_sha256, [digest(source) for source in sources]
-    named = {one for one, run in zip(digests, runs.values(), strict=True) if run in map(Path, folders)}
-    return [sources[digests.index(one)] for one in had] if had and named <= {*had} <= {*digests} else sources
+    found = {run: _read_run(Run(run)) for run in runs.values()}
+    by_digest = {one.digest: one for one in found.values()}
+    if had and {one.digest for run, one in found.items() if run in named} <= {*had} <= by_digest.keys():
+        return [by_digest[digest] for digest in had]
+    return list(found.values())
 
 
-def _finished_inside(folder: Path, out: Path | None, notify: Callable[[str], None]) -> list[Path]:
-    if (folder / MANIFEST).exists():
-        return []
-    inside = [path.parent for path in sorted(folder.glob(f"*/{MANIFEST}"))]
-    inside = [run for run in inside if not (out and run.resolve() == out.resolve())]
+def load_source(folder: Path | str) -> Source:
+    return _read_run(Run(folder)).source
+
+
+def keep_sources(run: Run, sources: Sequence[StoredSource]) -> None:
+    """Copy into a run's folder what it needs of its sources in order to resume."""
+    for index, one in enumerate(sources):
+        if not (path := _copy_path(run, index)).exists():
+            path.parent.mkdir(exist_ok=True)
+            write_arrays(path, pack_source(one.source) | {"settings": one.settings.model_dump_json()})
+
+
+def pack_source(source: Source) -> dict[str, Any]:
+    """A source's Q-function, if it has one, and its games, as plain arrays."""
+    return nest("model", source.function.to_arrays() if source.function else {}) | nest(
+        "games", pack_games(source.games)
+    )
+
+
+def unpack_source(name: str, task: Task, arrays: Arrays, played: int) -> Source:
+    model = unnest("model", arrays)
+    return Source(name, task, load_function(model) if model else None, unpack_games(unnest("games", arrays)), played)
+
+
+def _copy_path(run: Run, index: int) -> Path:
+    return run.folder / SOURCES / f"{index + 1}.npz"
+
+
+def _read_copy(run: Run, index: int) -> StoredSource:
+    text = run.manifest.sources[index]
+    with read_arrays(_copy_path(run, index), "Delete it, and give the source again as --from.") as arrays:
+        settings = RunSettings.model_validate_json(str(arrays["settings"]))
+        task = load_domain(settings.task, settings.field).task
+        source = unpack_source(text.name, task, arrays, text.games)
+    return StoredSource(source, settings, run.manifest.settings.sources_sha256[index], text)
+
+
+def _inside(folder: Path, out: Path | None) -> list[Path]:
+    inside = [] if (folder / MANIFEST).exists() else [path.parent for path in sorted(folder.glob(f"*/{MANIFEST}"))]
+    return [run for run in inside if not (out and run.resolve() == out.resolve())]
+
+
+def _finished_inside(folder: Path, out: Path | None, notify: Notify) -> list[Path]:
+    inside = _inside(folder, out)
     finished = [run for run in inside if not is_being_written(run) and Run(run).count_batches()]
     if inside and not finished:
         raise InputError(f"No run in {folder} has finished, so it has nothing to transfer. Wait for one.")
@@ -50,13 +117,12 @@ def _finished_inside(folder: Path, out: Path | None, notify: Callable[[str], Non
     return finished
 
 
-def load_source(folder: Path | str) -> Source:
-    run = Run(folder)
-    if is_being_written(run.folder):
-        # What began from it could not be resumed, once it had moved on.
+def _read_run(run: Run) -> StoredSource:
+    folder, manifest, settings = run.folder, run.manifest, run.manifest.settings
+    if is_being_written(folder):  # its model and its games might be read at different points
         raise InputError(f"{folder} is still being trained. Wait for it, stop it, or give a copy of it.")
-    manifest = run.manifest
-    task = load_domain(manifest.settings.task, manifest.settings.field).task
+    domain = load_domain(settings.task, settings.field)
+    task = domain.task
     if (manifest.features, manifest.actions) != ([feature.name for feature in task.features], list(task.actions)):
         raise InputError(f"{folder} was trained on an older {task.name}, with other features or actions. Train again.")
     games: deque[Game] = deque()
@@ -65,12 +131,26 @@ def load_source(folder: Path | str) -> Source:
             games.extendleft(reversed(run.batch(index)))
     if not games:
         raise InputError(f"{folder} holds no games, so it has nothing to transfer. Train it first.")
-    return Source(run.folder.resolve().name, task, run.model(), list(games)[-SOURCE_GAMES:], len(run.scores()))
+    summary = run.summary()
+    source = Source(folder.resolve().name, task, run.function(), list(games)[-SOURCE_GAMES:], summary.games)
 
-
-def digest(source: Source) -> str:
-    """Tells a source from any other, wherever its folder lies."""
-    found = hashlib.sha256(f"{source.task.name} {source.played}".encode())
-    for array in (*source.model.to_arrays().values(), source.games[-1].features):
-        found.update(array.tobytes())
-    return found.hexdigest()
+    digest = hashlib.sha256(f"{task.name} {source.played}".encode())
+    for array in (*run.model_arrays().values(), games[-1].features):
+        digest.update(np.asarray(array).tobytes())
+    players = len(domain.seats()) if isinstance(domain, Setup) else 1
+    lineage = {}
+    for own, text in zip(settings.sources_sha256, manifest.sources, strict=True):
+        lineage |= text.lineage or {own: Cost(games=text.games)}
+    lineage[digest.hexdigest()] = Cost(
+        games=summary.games, cycles=summary.cycles, player_cycles=summary.cycles * players
+    )
+    decided = settings.model_dump(mode="json", exclude={"seed", "sources_sha256"})
+    history = json.dumps([decided, summary.games, [text.history for text in manifest.sources]], sort_keys=True)
+    text = SourceText(
+        name=source.name,
+        task=task.name,
+        games=summary.games,
+        history=hashlib.sha256(history.encode()).hexdigest(),
+        lineage=lineage,
+    )
+    return StoredSource(source, settings, digest.hexdigest(), text)

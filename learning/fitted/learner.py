@@ -30,8 +30,8 @@ from touchline.learning.fitted.settings import FittedSettings
 from touchline.learning.fitted.sharing import priors
 from touchline.learning.functions import Arrays, Floats, Greedy, Guide, QFunction, Sum, nest, unnest
 from touchline.learning.functions.linear import Model
-from touchline.learning.learners import Learner
-from touchline.learning.parts import Parts, Preferences
+from touchline.learning.learners import QLearner
+from touchline.learning.parts import ALL_PARTS, Parts, Preferences
 from touchline.learning.returns import off_policy_returns, return_limits
 from touchline.learning.rules import Advice
 
@@ -46,13 +46,14 @@ _MOST_INDICATORS = 500
 _MOST_ADDED_COLUMNS = 2000
 
 
-class FittedLearner(Learner):
+class FittedLearner(QLearner):
     """Its model is the sum of any prior, its own values, and a bias for advice, preferences and quick actions.
 
     Values are of the policy that the bias steers, so what was good in advice stays in them when it has gone.
     """
 
     presets: ClassVar = {"default": FittedSettings()}
+    takes = ALL_PARTS
     epsilon = 0.0  # it explores by temperature
 
     def __init__(

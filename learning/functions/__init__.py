@@ -139,6 +139,11 @@ def load_function(arrays: Arrays) -> QFunction:
     return resolve_name(_KINDS[str(arrays.get("kind", "linear"))]).from_arrays(arrays)
 
 
+def is_storable(arrays: Arrays) -> bool:
+    """Whether `load_function` knows these arrays' kind and the kinds inside it, as it does not a user's own."""
+    return "kind" in arrays and all(str(arrays[name]) in _KINDS for name in arrays if name.split(".")[-1] == "kind")
+
+
 def nest(prefix: str, arrays: Arrays) -> dict[str, NDArray[Any]]:
     """The same arrays, named so that they can be stored among others."""
     return {f"{prefix}.{name}": array for name, array in arrays.items()}

@@ -21,8 +21,8 @@ from touchline.learning.kbkr import Solution, solve
 from touchline.learning.kbkr.constraints import as_tiles, regions, samples
 from touchline.learning.kbkr.examples import EXPLOITING, EXPLORING, RankedSteps
 from touchline.learning.kbkr.settings import PRESETS, Settings
-from touchline.learning.learners import Learner
-from touchline.learning.parts import Parts, Preferences
+from touchline.learning.learners import QLearner
+from touchline.learning.parts import ALL_PARTS, Parts, Preferences
 from touchline.learning.returns import lambda_returns
 from touchline.learning.rules import Advice
 
@@ -36,8 +36,9 @@ _LARGEST_ADVICE = 5_000_000
 Bulk = list[tuple[sparse.csr_array, int, int | None, float]]
 
 
-class KbkrLearner(Learner):
+class KbkrLearner(QLearner):
     presets = PRESETS
+    takes = ALL_PARTS
 
     def __init__(
         self, task: Task, settings: Settings, seed: int, advice: Advice | None = None, parts: Parts | None = None

@@ -17,8 +17,8 @@ from touchline.learning.advising import advice_bias, advice_strength, preference
 from touchline.learning.functions import Arrays, Floats, Greedy, Guide, Sum
 from touchline.learning.functions.linear import Model
 from touchline.learning.functions.tiles import Tiling
-from touchline.learning.learners import Learner
-from touchline.learning.parts import Parts
+from touchline.learning.learners import QLearner
+from touchline.learning.parts import ALL_PARTS, Parts
 from touchline.learning.rules import Advice
 from touchline.learning.sarsa.coding import Coding
 from touchline.learning.sarsa.episode import Episode
@@ -31,10 +31,11 @@ MAX_WEIGHTS = 20_000_000
 _OPTIMISM = 0.5  # of the range of values
 
 
-class SarsaLearner(Learner):
+class SarsaLearner(QLearner):
     """While it is `waiting` it plays its `start`, if it has one, and then fits that in the states that it met."""
 
     presets = {"default": SarsaSettings()}  # noqa: RUF012 (a ClassVar of Learner)
+    takes = ALL_PARTS
     step = 1
     _own: TileCoded
 

@@ -139,7 +139,12 @@ def load_task(
 
 
 def _spelt(value: object) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
+    """One spelling for each value, so that runs can be compared. A switch is 0 or 1."""
+    text = str(value).strip()
+    try:
+        return f"{float({'true': '1', 'on': '1', 'false': '0', 'off': '0'}.get(text.lower(), text)):.12g}"
+    except ValueError:
+        return text
 
 
 def _parse(name: str) -> tuple[str, int, int]:

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from touchline.experiments import report
-from touchline.experiments.run import FINAL_TEST, Run
+from touchline.experiments.run import Run
+from touchline.experiments.run.format import FINAL_TEST
 from touchline.experiments.study.figures import mean_curve
 from touchline.experiments.study.results import Arm, Trial
 from touchline.experiments.training import train

@@ -11,8 +11,12 @@ import pytest
 
 from touchline.core.errors import InputError, TouchlineError
 from touchline.experiments import training
-from touchline.experiments.arenas import ArenaOptions
+from touchline.experiments.arenas import ArenaOptions, open_arena
+from touchline.experiments.arenas.seeds import Purpose, game_seeds
+from touchline.experiments.report import write_report
 from touchline.experiments.run import Run, pack_games
+from touchline.experiments.run.policies import load_policy
+from touchline.experiments.study.gathering import gather
 from touchline.experiments.training import train
 from touchline.learning.kbkr.learner import KbkrLearner, Settings
 from touchline.rcssserver.embedded.udp import start_embedded
@@ -108,8 +112,9 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(learn, tmp_path, no_report
 
     monkeypatch.setattr(os, "fsync", fsync)
     monkeypatch.setattr(training, "LEVEL_GAMES", 2)
-    # The manifest, the advice, the levels, the first model and the curve, a batch and a model twice, the snapshot.
-    for filled in range(10):
+    # The manifest, the advice, the levels, the first model, the curve, the model, two batches, the snapshot, the model
+    # again and its test.
+    for filled in range(11):
         room = filled
         with pytest.raises(TouchlineError, match=r"Cannot write .*No space left"):
             learn(tmp_path / str(filled), 10)
@@ -166,7 +171,7 @@ def test_deleting_the_last_batches_takes_a_run_back_to_before_them(learn, uninte
         ({"options": ArenaOptions(vision="full")}, "its vision is noisy, not full"),
         ({"options": ArenaOptions(server="udp")}, "its server is embedded, not udp"),
         ({"settings": Settings(batch_games=5, examples=100, solver="highs")}, "its solver is fast, not highs"),
-        ({"advice": None}, "advice"),
+        ({"setup": load_task("breakaway-2v1", physics={"ball_decay": 0.9})}, "its ball_decay is the usual, not 0.9"),
         ({"games": 55}, "already holds 60 games"),
     ],
 )
@@ -208,8 +213,8 @@ def test_a_missing_batch_is_named(learn, copy):
 
 
 def test_a_newer_format_is_refused(learn, copy):
-    (copy / "run.json").write_text(json.dumps({"format": 2}))
-    with pytest.raises(InputError, match=r"run\.json is in format 2.*Upgrade"):
+    (copy / "run.json").write_text(json.dumps({"format": 3}))
+    with pytest.raises(InputError, match=r"run\.json is in format 3.*Upgrade"):
         learn(copy)
 
 
@@ -296,3 +301,71 @@ def test_the_report_is_written_though_nobody_is_left_to_tell(learn, monkeypatch,
     with pytest.raises(BrokenPipeError):
         learn(tmp_path, notify=closed, progress=lambda _: nullcontext(closed))
     assert len(reported) == 1
+
+
+def test_on_resuming_what_is_not_given_is_as_the_run_had_it(learn, uninterrupted, tmp_path, no_report):
+    learn(tmp_path, 20)
+    assert_same(train(SETUP, GAMES, tmp_path), uninterrupted)
+
+
+def test_the_stored_model_has_learned_from_every_whole_batch(tmp_path, no_report):
+    """By then the default learner no longer fits after each batch."""
+    before = train(SETUP, 850, tmp_path / "steps").model()
+    for games in (875, 900):
+        after = train(SETUP, games, tmp_path / "steps").model()
+        assert np.abs(after.weights - before.weights).max() > 0
+        before = after
+    assert_same(Run(tmp_path / "steps"), train(SETUP, 900, tmp_path / "whole"))
+
+
+def test_nothing_uses_a_model_or_a_curve_of_batches_that_have_been_deleted(uninterrupted, learn, copy, tmp_path):
+    for name in ["000011.npz", "000012.npz"]:
+        (copy / "games" / name).unlink()
+    with pytest.raises(InputError, match=r"have been deleted.*touchline train breakaway-2v1 --out .* --games 50"):
+        load_policy(str(copy), SETUP)
+    assert Run(copy).final_test() is None
+    assert gather([Run(copy)]).scenarios[0].arms["advice"].trials[0].scores.tolist() == uninterrupted.scores()[:50]
+    write_report(Run(copy))
+    assert_same(train(SETUP, 50, copy), learn(tmp_path / "fifty", 50))
+
+
+def test_a_model_plays_with_only_the_manifest_beside_it(uninterrupted, tmp_path):
+    for name in ("run.json", "model.npz"):
+        shutil.copy(uninterrupted.folder / name, tmp_path)
+    np.testing.assert_equal(load_policy(str(tmp_path), SETUP).weights, uninterrupted.model().policy().weights)
+
+
+def test_the_final_test_is_of_the_greedy_policy_on_games_that_nothing_was_trained_on(uninterrupted):
+    test = uninterrupted.final_test()
+    with open_arena(SETUP) as arena:
+        games = arena.play(uninterrupted.model().policy(), game_seeds(Purpose.REFERENCE, 3, test.games))
+    assert test.games >= 200
+    assert test.score_mean == pytest.approx(np.mean([game.score for game in games]))
+
+
+def test_a_run_on_a_running_server_records_its_physics_and_resumes_on_no_others(learn, no_report, tmp_path):
+    def on(server, games):
+        return learn(tmp_path, games, options=ArenaOptions("{}:{}".format(*server.address)))
+
+    usual = {"coach": "true", "synch_mode": "true"} | SETUP.server_options("noisy")
+    with start_embedded(usual | {"ball_decay": "0.9"}) as server:
+        assert on(server, 1).manifest.settings.physics == {"ball_decay": "0.9"}
+        assert on(server, 2).summary().games == 2
+    with start_embedded(usual) as server, pytest.raises(InputError, match=r"has ball_decay=0\.94.* need 0\.9"):
+        on(server, 3)
+    changed = usual | {"ball_decay": "0.9", "kick_rand": "0"}
+    with start_embedded(changed) as server, pytest.raises(InputError, match="its kick_rand is the usual, not 0"):
+        on(server, 3)
+
+
+def test_a_file_that_a_reader_holds_open_is_replaced_once_it_lets_go(learn, uninterrupted, tmp_path, monkeypatch):
+    """As on Windows, where replacing it fails meanwhile."""
+    replace, refusals = Path.replace, iter([True, True, False] * 100)
+
+    def held(draft, path):
+        if path.exists() and next(refusals):
+            raise PermissionError(errno.EACCES, "Access is denied")
+        return replace(draft, path)
+
+    monkeypatch.setattr(Path, "replace", held)
+    assert_same(learn(tmp_path), uninterrupted)

@@ -13,7 +13,7 @@ from touchline.experiments.run import Run, pack_games, unpack_games
 from touchline.experiments.run.folder import lock_folder
 from touchline.experiments.run.policies import policy_advice
 from touchline.experiments.training.plan import Plan, run_plan
-from touchline.experiments.training.sources import load_sources
+from touchline.experiments.training.sources import gather_sources
 from touchline.learning.learners import LEARNERS, choose_settings
 from touchline.learning.loop import TrainingLoop
 from touchline.learning.parts import Parts
@@ -22,6 +22,10 @@ from touchline.learning.transfer.method import Method
 from touchline.soccer.tasks import load_task
 
 TARGET = load_task("movedownfield-3v2")
+
+
+def load_sources(folders, **others):
+    return [one.source for one in gather_sources(folders, **others)]
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -55,13 +59,33 @@ def test_the_derived_mapping_is_saved_to_be_edited_and_is_then_left_alone(source
     assert saved.read_text() == "# mine"
 
 
-def test_a_source_may_move_but_not_change(source, tmp_path):
-    training.train(TARGET, 5, tmp_path / "run", sources=[source], transfer="policy")
+def test_a_target_resumes_though_its_source_has_moved_been_trained_further_or_gone(source, tmp_path):
+    mapping = tmp_path / "given.toml"
+    mapping.write_text(derive_mapping(load_task("movedownfield-2v1").task, TARGET.task).to_toml(), encoding="utf-8")
+    given = {"transfer": "model-reuse", "mapping": mapping, "transfer_options": {"demonstration": 25}}
+    training.train(TARGET, 5, tmp_path / "run", sources=[source], **given)
     moved = shutil.copytree(source, tmp_path / "library" / "moved")
-    training.train(TARGET, 10, tmp_path / "run", sources=[moved.parent], transfer="policy")
-    training.train(load_task("movedownfield-2v1"), 175, moved)
-    with pytest.raises(InputError, match="have been trained further"):
-        training.train(TARGET, 15, tmp_path / "run", sources=[moved], transfer="policy")
+    training.train(TARGET, 10, tmp_path / "run", sources=[moved.parent], **given)
+    training.train(load_task("movedownfield-2v1"), 200, moved)
+    training.train(TARGET, 30, tmp_path / "run", sources=[moved], **given)
+    shutil.rmtree(moved)
+    resumed = training.train(TARGET, 60, tmp_path / "run")
+    assert resumed.scores() == training.train(TARGET, 60, tmp_path / "whole", sources=[source], **given).scores()
+
+
+def test_a_sources_history_and_cost_take_in_its_own_sources_but_no_seeds(source, tmp_path):
+    def step(name, sources, seed=0):
+        return training.train(
+            TARGET, 5, tmp_path / name, seed=seed, sources=sources, transfer="auto" if sources else None
+        )
+
+    first, second, plain = step("first", [source]), step("second", [source], seed=1), step("plain", [], seed=3)
+    texts = step("last", [first.folder, second.folder, plain.folder], seed=2).manifest.sources
+    assert texts[0].history == texts[1].history != texts[2].history
+    assert [text.total_games for text in texts] == [155, 155, 5]
+    assert texts[0].total_player_cycles == 3 * Run(source).summary().cycles + 5 * first.summary().cycles
+    # Both ways to the first source count its games once.
+    assert gather_sources([tmp_path / "last"])[0].text.total_games == 150 + 4 * 5
 
 
 def test_a_run_resumes_from_a_library_that_has_since_gained_it_and_others(source, tmp_path):
@@ -164,7 +188,7 @@ def test_resuming_learns_again_only_from_the_games_that_the_method_watched(
     whole = train(50, "whole")
     train(30, "resumed")
     seen, see = [], TrainingLoop.see
-    monkeypatch.setattr(TrainingLoop, "see", lambda coach, games: (seen.extend(games), see(coach, games)))
+    monkeypatch.setattr(TrainingLoop, "see", lambda loop, games: (seen.extend(games), see(loop, games)))
     resumed = train(50, "resumed")
     assert len(seen) == watched + 20
     assert (resumed.scores(), resumed.notes()) == (whole.scores(), whole.notes())

@@ -1,5 +1,6 @@
 """Users' own code, named as `module:Name`: loading it, and naming it when it fails."""
 
+import re
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,11 @@ from typing import Any, TypeVar
 from touchline.core.errors import InputError, TouchlineError
 
 Base = TypeVar("Base")
+
+
+def is_plugin(name: str) -> bool:
+    """Whether a name has the form `module:Name`."""
+    return bool(re.fullmatch(r"[\w.]+:[\w.]+", name))
 
 
 def load_plugin(name: str, what: str) -> Any:
@@ -36,7 +42,7 @@ def blaming(name: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if ":" not in name or name in str(error):
+        if not is_plugin(name) or name in str(error):
             raise
         if isinstance(error, InputError):
             raise InputError(f"{name}: {error}") from error

@@ -9,14 +9,12 @@ from typing import TYPE_CHECKING
 
 from touchline.experiments.arenas.live.arena import LiveArena
 from touchline.experiments.arenas.live.joining import Notify
-from touchline.experiments.arenas.live.team import read_server_params
 from touchline.learning.rules import Advice
 from touchline.rcssserver.launch import is_seeded, start_server
 from touchline.rcssserver.running import RunningServer
 from touchline.rcssserver.server import Server
 from touchline.soccer.params import DEFAULTS, make_params
 from touchline.soccer.tasks import Setup
-from touchline.soccer.vision import view_angle
 
 if TYPE_CHECKING:
     from touchline.experiments.arenas import ArenaOptions
@@ -60,12 +58,6 @@ def open_live_arena(
             setup, [start] * options.servers, notify, ours=ours, seeded=seeded, joined=check, record=record
         ) as arena:
             yield arena
-
-
-def read_vision(host: str, port: int) -> str:
-    """The kind of vision that a running server gives the learners, who play on the left."""
-    params = make_params(read_server_params(RunningServer(host, port)))
-    return "full" if params["fullstate_l"] else "noisy" if view_angle(params, 0) >= 360 else "cone"
 
 
 def _start_server(wanted: Mapping[str, str], options: "ArenaOptions", notify: Notify) -> Server:

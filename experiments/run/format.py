@@ -1,0 +1,122 @@
+"""The names of a run's files, and what its JSON files hold. docs/formats.md describes them."""
+
+from typing import Any
+
+from pydantic import BaseModel, model_validator
+
+FORMAT = 2
+
+MANIFEST = "run.json"
+ADVICE = "advice.txt"
+LEARNED = "learned.advice"
+MAPPING = "mapping.toml"
+NOTES = "notes.json"
+FIRST_MODEL = "first.npz"
+LEVELS = "levels.json"
+FINAL_TEST = "test.json"
+GAMES = "games"
+SOURCES = "sources"
+MODEL = "model.npz"
+SNAPSHOT = "learner.npz"
+CURVE = "curve.csv"
+REPORT = "report.html"
+
+# The `kind` of a model that is not a Q-function of ours, but the arrays of the run's learner.
+LEARNERS_OWN = "learner"
+
+# A run's final score is the mean of this many of its last games.
+FINAL_GAMES = 250
+
+WRITE_AGAIN = "Repeat the run's train command, which writes it again."
+
+
+class RunSettings(BaseModel):
+    """All that decides a run's result, and so must be the same when it resumes."""
+
+    task: str
+    task_version: int
+    field: float | None
+    physics: dict[str, str] = {}  # options of the server that are not the task's own
+    vision: str
+    server: str
+    image: str | None
+    seed: int
+    advice_sha256: str | None
+    learner: dict[str, Any]
+    learner_name: str = "kbkr"
+    transfer: str | None = None
+    transfer_options: dict[str, Any] = {}
+    sources_sha256: list[str] = []
+    mapping_sha256: str | None = None
+
+
+class RuleText(BaseModel):
+    """A ground rule of the advice: where it came from, and the rule in full."""
+
+    label: str
+    text: str
+
+
+class Cost(BaseModel):
+    """What one run played. Player-cycles are cycles times the players on the pitch."""
+
+    games: int
+    cycles: int | None = None
+    player_cycles: int | None = None
+
+
+class SourceText(BaseModel):
+    """A run that was transferred from. Format 1 kept only its name, task and games."""
+
+    name: str
+    task: str
+    games: int
+    # Equal for sources that differ only in seeds, theirs and those of their own sources.
+    history: str = ""
+    # What it cost, and each run behind it, by digest: one that is reached by two ways counts once.
+    lineage: dict[str, Cost] = {}
+
+    @model_validator(mode="after")
+    def _admit_unknown_history(self) -> "SourceText":
+        self.history = self.history or f"unrecorded: {self.task}, {self.games} games"
+        return self
+
+    @property
+    def total_games(self) -> int:
+        """Its games and those of its own sources, as far as they were recorded."""
+        return sum(cost.games for cost in self.lineage.values()) or self.games
+
+    @property
+    def total_cycles(self) -> int | None:
+        return _total([cost.cycles for cost in self.lineage.values()])
+
+    @property
+    def total_player_cycles(self) -> int | None:
+        return _total([cost.player_cycles for cost in self.lineage.values()])
+
+
+def _total(counts: list[int | None]) -> int | None:
+    return None if not counts or None in counts else sum(filter(None, counts))
+
+
+class Manifest(BaseModel):
+    """The contents of run.json."""
+
+    format: int = FORMAT
+    versions: dict[str, str]
+    settings: RunSettings
+    score_name: str
+    features: list[str]
+    actions: list[str]
+    rules: list[RuleText]
+    sources: list[SourceText] = []
+    games: int = 0  # how many were last asked for
+    mapping: str | None = None  # the text that was given, if any
+
+
+class Level(BaseModel):
+    """What a policy that is not learning scores on a run's task."""
+
+    games: int
+    score_mean: float
+    score_se: float

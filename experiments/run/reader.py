@@ -1,0 +1,218 @@
+"""Reading a run's folder. It imports no module that the run names, unless it is asked for the run's task."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import ceil
+from pathlib import Path
+from shlex import quote
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from touchline.core.errors import InputError
+from touchline.core.game import Game
+from touchline.experiments.domains import Domain, load_domain
+from touchline.experiments.run.format import (
+    ADVICE,
+    CURVE,
+    FINAL_GAMES,
+    FINAL_TEST,
+    FORMAT,
+    GAMES,
+    LEARNED,
+    LEARNERS_OWN,
+    LEVELS,
+    MANIFEST,
+    MODEL,
+    NOTES,
+    WRITE_AGAIN,
+    Level,
+    Manifest,
+)
+from touchline.experiments.run.games import unpack_games
+from touchline.experiments.run.storage import check_format, read_arrays, reading
+from touchline.learning.functions import QFunction, load_function
+from touchline.learning.learners import LearnerSettings, choose_settings
+from touchline.learning.transfer.method import Note
+
+_BATCH_REMEDY = "Restore it from a copy, or delete it and the later files beside it, and train again from there."
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A run's totals, over all the commands that added to it. Seconds are of play and learning, without start-up."""
+
+    games: int
+    cycles: int
+    seconds: float
+    solve_seconds: float
+    missed_cycles: int
+    final_score: float | None  # the mean of the last FINAL_GAMES games
+
+
+def find_run(folder: Path | str | None) -> "Run | None":
+    """The run in this folder, if one is there to be resumed."""
+    return Run(folder) if folder and Path(folder, MANIFEST).exists() else None
+
+
+class Run:
+    """A folder that `train` wrote, or is writing."""
+
+    def __init__(self, folder: Path | str) -> None:
+        self.folder = Path(folder)
+        path = self.folder / MANIFEST
+        if not path.is_file():
+            raise InputError(f"{self.folder} is not a run: it has no {MANIFEST}. Give a folder that train wrote.")
+        with reading(path):
+            stored = json.loads(path.read_bytes())
+            check_format(path, stored["format"], FORMAT)
+            self.manifest = Manifest.model_validate(stored)
+
+    def domain(self) -> Domain:
+        """The task as the run had it: with its field, its physics and its version."""
+        settings = self.manifest.settings
+        return load_domain(settings.task, settings.field, physics=settings.physics, version=settings.task_version)
+
+    def learner_settings(self) -> LearnerSettings:
+        """For a user's learner, this imports its module."""
+        return choose_settings(self.manifest.settings.learner_name, overrides=self.manifest.settings.learner)
+
+    def advice(self, name: str = ADVICE) -> str | None:
+        """The text of the user's advice, or with LEARNED of the transfer method's, if there is any."""
+        path = self.folder / name
+        with reading(path, "Repeat the run's train command with its --advice, which writes it again."):
+            is_there = path.exists() if name == LEARNED else self.manifest.settings.advice_sha256
+            return path.read_text(encoding="utf-8") if is_there else None
+
+    def model(self, name: str = MODEL) -> QFunction:
+        """The Q-function as the last batch left it, or with FIRST_MODEL as it was before the first game."""
+        if (function := self.function(name)) is None:
+            raise InputError(
+                f"{self.folder} holds no Q-function: its learner is {self.manifest.settings.learner_name}."
+            )
+        return function
+
+    def function(self, name: str = MODEL) -> QFunction | None:
+        """The same, or None if the run's learner keeps arrays of its own."""
+        arrays = self.model_arrays(name)
+        if str(arrays.get("kind")) == LEARNERS_OWN:
+            return None
+        with reading(self.folder / name, WRITE_AGAIN):
+            model = load_function(arrays)
+            self._check_width(model.inputs)
+            return model
+
+    def model_arrays(self, name: str = MODEL) -> dict[str, NDArray[Any]]:
+        """The arrays of a model, which is refused if it has learned from batches that have since been deleted."""
+        if name == MODEL and self._is_model_stale():
+            raise InputError(
+                f"Batches of {self.folder} have been deleted since its model learned from them. To learn again from "
+                f"those that are left, run: touchline train {quote(self.manifest.settings.task)} "
+                f"--out {quote(str(self.folder))} --games {max(len(self.scores()), 1)}"
+            )
+        with read_arrays(self.folder / name, WRITE_AGAIN) as arrays:
+            return {key: arrays[key] for key in arrays if key != "batches"}
+
+    @property
+    def has_model(self) -> bool:
+        """Whether `model` has a Q-function to give."""
+        return (self.folder / MODEL).exists() and not self._is_model_stale() and self.function() is not None
+
+    def _is_model_stale(self) -> bool:
+        if not (self.folder / GAMES).exists():  # the model was copied without them
+            return False
+        with read_arrays(self.folder / MODEL, WRITE_AGAIN) as arrays:
+            if "batches" in arrays:
+                return int(arrays["batches"]) > self.count_batches()
+        return self._batches_of(self._read_curve()) > self.count_batches()  # format 1 has only this to go by
+
+    def _batches_of(self, scores: list[float]) -> int:
+        return ceil(len(scores) / self.manifest.settings.learner["batch_games"])
+
+    def notes(self) -> list[Note]:
+        """What the transfer method has learned or decided."""
+        path = self.folder / NOTES
+        with reading(path, WRITE_AGAIN):
+            return [Note(**note) for note in json.loads(path.read_bytes())] if path.exists() else []
+
+    def levels(self) -> dict[str, Level]:
+        """The fixed policies' levels, unless the run was stopped before they were measured."""
+        path = self.folder / LEVELS
+        if not path.exists():
+            return {}
+        with reading(path, "Delete it, and train will measure the levels again."):
+            return {name: Level.model_validate(level) for name, level in dict(json.loads(path.read_bytes())).items()}
+
+    def final_test(self) -> Level | None:
+        """What the final policy scores on fresh seeds, unless games have been added or deleted since its test."""
+        path = self.folder / FINAL_TEST
+        if not path.exists():
+            return None
+        with reading(path, WRITE_AGAIN):
+            stored = json.loads(path.read_bytes())
+            return Level.model_validate(stored) if stored["trained_games"] == len(self.curve()) else None
+
+    def batch_path(self, index: int) -> Path:
+        return self.folder / GAMES / f"{index + 1:06}.npz"
+
+    def count_batches(self) -> int:
+        return len(list((self.folder / GAMES).glob("[0-9]" * 6 + ".npz")))
+
+    def batch(self, index: int) -> list[Game]:
+        """The games of one batch, counting from 0."""
+        with read_arrays(self.batch_path(index), _BATCH_REMEDY) as arrays:
+            self._check_width(arrays["last_features"].shape[1])
+            return unpack_games(dict(arrays))
+
+    def _check_width(self, features: int) -> None:
+        if features != len(self.manifest.features):
+            raise ValueError("another task's file")
+
+    def games(self) -> Iterator[Game]:
+        """Every game in order, holding one batch in memory at a time."""
+        for index in range(self.count_batches()):
+            yield from self.batch(index)
+
+    def columns(self, *names: str) -> dict[str, list[NDArray[Any]]]:
+        """For each name, that array of every batch. The other arrays are not read."""
+        columns: dict[str, list[NDArray[Any]]] = {name: [] for name in names}
+        for index in range(self.count_batches()):
+            with read_arrays(self.batch_path(index), _BATCH_REMEDY) as arrays:
+                for name in names:
+                    columns[name].append(arrays[name])
+        return columns
+
+    def scores(self) -> list[float]:
+        return [score for batch in self.columns("score")["score"] for score in batch.tolist()]
+
+    def curve(self) -> list[float]:
+        """The same from curve.csv, which is quicker and needs no games, unless batches have since come or gone."""
+        scores = self._read_curve()
+        is_stale = (self.folder / GAMES).exists() and self._batches_of(scores) != self.count_batches()
+        return self.scores() if is_stale else scores
+
+    def _read_curve(self) -> list[float]:
+        path = self.folder / CURVE
+        with reading(path, WRITE_AGAIN):
+            # A row that is still being written has no end yet.
+            rows = path.read_text(encoding="utf-8").split("\n")[1:-1] if path.exists() else []
+            table = np.loadtxt(rows, delimiter=",", ndmin=2) if rows else np.zeros((0, 2))
+            if not (np.array_equal(table[:, 0], np.arange(len(table)) + 1) and np.isfinite(table).all()):
+                raise ValueError("rows are missing or out of order")
+            return table[:, 1].tolist()
+
+    def summary(self) -> Summary:
+        columns = self.columns("score", "cycles", "seconds", "solve_seconds", "missed_cycles")
+        total = {name: float(sum(array.sum() for array in arrays)) for name, arrays in columns.items()}
+        scores = [score for batch in columns["score"] for score in batch]
+        return Summary(
+            games=len(scores),
+            cycles=int(total["cycles"]),
+            seconds=total["seconds"],
+            solve_seconds=total["solve_seconds"],
+            missed_cycles=int(total["missed_cycles"]),
+            final_score=fmean(scores[-FINAL_GAMES:]) if scores else None,
+        )

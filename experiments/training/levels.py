@@ -1,0 +1,58 @@
+"""What the fixed policies and a run's final policy score, on seeds that no run is trained on.
+
+Soccer is played on the embedded server, whichever the run is on: a live one would take minutes.
+"""
+
+import json
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from touchline.core.errors import InputError
+from touchline.core.plugins import blaming
+from touchline.core.policy import AnyPolicy
+from touchline.experiments.arenas import ArenaOptions, open_arena
+from touchline.experiments.arenas.evaluation import evaluate
+from touchline.experiments.arenas.seeds import Purpose, game_seeds
+from touchline.experiments.domains import Domain
+from touchline.experiments.run.format import FINAL_TEST, LEVELS, Level
+from touchline.experiments.run.policies import final_policy
+from touchline.experiments.run.reader import Run
+from touchline.experiments.run.storage import write_text
+
+# The final test has as many games as fit in a share of the training's cycles, or in a number that takes no time.
+_TEST_SHARE, _FREE_CYCLES = 0.05, 20_000
+_FEWEST_TEST_GAMES, _MOST_TEST_GAMES = 20, 400
+
+
+def can_measure(domain: Domain) -> bool:
+    """Whether the embedded server has the task's physics."""
+    try:
+        ArenaOptions().check_for(domain)
+    except InputError:
+        return False
+    return True
+
+
+def measure_levels(run: Run, domain: Domain, games: int) -> None:
+    if not run.levels():
+        levels = {name: _measure(run, domain, name, games) for name in domain.policies}
+        write_text(run.folder / LEVELS, json.dumps(levels, indent=2) + "\n")
+
+
+def measure_final_policy(run: Run, domain: Domain) -> None:
+    """The number of games is settled beforehand, since to stop at a count of cycles would favour long games."""
+    cycles = np.concatenate(run.columns("cycles")["cycles"])
+    affordable = max(_TEST_SHARE * cycles.sum(), _FREE_CYCLES) / max(fmean(cycles[-_FEWEST_TEST_GAMES:]), 1)
+    games = int(np.clip(affordable, _FEWEST_TEST_GAMES, _MOST_TEST_GAMES))
+    with blaming(run.learner_settings().author):
+        test = _measure(run, domain, final_policy(run, domain), games)
+    write_text(run.folder / FINAL_TEST, json.dumps(test | {"trained_games": len(cycles)}, indent=2) + "\n")
+
+
+def _measure(run: Run, domain: Domain, policy: AnyPolicy, games: int) -> dict[str, Any]:
+    settings = run.manifest.settings
+    with open_arena(domain, ArenaOptions(vision=settings.vision)) as arena:
+        result = evaluate(arena, policy, game_seeds(Purpose.REFERENCE, settings.seed, games), step=games)
+    return {key: getattr(result, key) for key in Level.model_fields}

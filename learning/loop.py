@@ -17,7 +17,7 @@ from touchline.learning.learners import Learner, LearnerSettings, QLearner, chan
 from touchline.learning.parts import ALL_PARTS, Parts
 from touchline.learning.rules import Advice
 from touchline.learning.transfer.method import Method
-from touchline.learning.widening import Opting, Widened
+from touchline.learning.widening import OptionAgent, Widened
 
 # So many games are kept for a learner that is built afresh.
 _RECENT_GAMES = 1000
@@ -69,7 +69,7 @@ class TrainingLoop:
         guide = behaviour(np.random.default_rng(seed)) if behaviour else None
         agent = learner.agent(np.random.default_rng([seed, 1]), guide)
         (game,) = arena.play(_Shaped(agent, potential, self._discount(1)) if potential else agent, [seed])
-        return [agent.marked(game) if isinstance(agent, Opting) else game]
+        return [agent.marked(game) if isinstance(agent, OptionAgent) else game]
 
     def see(self, games: Sequence[Game]) -> None:
         """Learn from the run's next games."""

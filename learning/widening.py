@@ -42,7 +42,7 @@ class Narrowed(QFunction):
         """An option that it chooses runs to its end, as in training."""
         if all(option.max_steps == 1 for option in self.options):
             return super().policy(epsilon, temperature)
-        return Opting(Greedy(self.wide, epsilon, temperature=temperature), self)
+        return OptionAgent(Greedy(self.wide, epsilon, temperature=temperature), self)
 
     def heaviest(self, count: int) -> dict[str, list[tuple[str, float]]]:
         return self.wide.heaviest(count)
@@ -81,7 +81,7 @@ class Widened(QLearner):
         real = guide
         if guide and self.parts.variable:
             real = lambda features: guide(features[:-1])  # noqa: E731
-        return Opting(
+        return OptionAgent(
             self._inner.agent(rng, real),
             Narrowed(self._inner.model, self.parts.option, self.parts.variable),
             self._discount(1),
@@ -124,7 +124,7 @@ class Widened(QLearner):
         return replace(game, features=states[:-1], last_features=states[-1])
 
 
-class Opting(Agent):
+class OptionAgent(Agent):
     """Plays the real task for an agent of the wider one: it runs the options chosen, and marks their steps."""
 
     def __init__(self, agent: Agent, model: Narrowed, discount: float | None = None) -> None:
@@ -136,8 +136,8 @@ class Opting(Agent):
         self._steps = self._most_steps = 0  # since the agent last chose
         self._earned = 0.0
 
-    def start(self, seed: int) -> "Opting":
-        return self if self._is_for_one_game else Opting(self._agent.start(seed), self._model)
+    def start(self, seed: int) -> "OptionAgent":
+        return self if self._is_for_one_game else OptionAgent(self._agent.start(seed), self._model)
 
     def choose(self, features: Floats, reward: float) -> tuple[int, bool]:
         self._earned += self._discount ** max(self._steps - 1, 0) * reward

@@ -13,7 +13,7 @@ from pydantic import Field
 from touchline.core.game import Game
 from touchline.learning.functions import Floats, Guide, QFunction
 from touchline.learning.parts import Parts
-from touchline.learning.transfer.games.carrying import returns
+from touchline.learning.transfer.games.source_games import returns
 from touchline.learning.transfer.method import Context, Method, Note
 
 

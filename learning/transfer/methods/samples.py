@@ -11,8 +11,8 @@ from pydantic import Field
 from touchline.core.game import Game
 from touchline.learning.functions import Floats, QFunction
 from touchline.learning.parts import Parts
-from touchline.learning.transfer.games.carrying import latest_games
 from touchline.learning.transfer.games.compliance import Transitions, compliance, excerpts
+from touchline.learning.transfer.games.source_games import latest_games
 from touchline.learning.transfer.method import Context, Method, Note
 
 _POOL = 2  # each source offers so many times the full set

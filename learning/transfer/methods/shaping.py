@@ -10,7 +10,7 @@ from pydantic import Field
 
 from touchline.learning.functions import Floats
 from touchline.learning.parts import Parts
-from touchline.learning.transfer.games.carrying import latest_games, returns, reward_factor
+from touchline.learning.transfer.games.source_games import latest_games, returns, reward_factor
 from touchline.learning.transfer.method import Context, Method, Note
 from touchline.learning.transfer.parameters import columns
 

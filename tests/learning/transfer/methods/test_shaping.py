@@ -6,7 +6,7 @@ import pytest
 from touchline.learning.learners import choose_settings
 from touchline.learning.loop import TrainingLoop, _shaped
 from touchline.learning.parts import Parts
-from touchline.learning.transfer.games.carrying import returns
+from touchline.learning.transfer.games.source_games import returns
 from touchline.learning.transfer.method import Method
 
 ROOM = "gym:Rooms-v0?rooms=1,size=6,spot=35,max_episode_steps=40"

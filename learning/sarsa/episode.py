@@ -86,7 +86,9 @@ class Episode(Agent):
         given = self._offsets[None].repeat(len(states), axis=0)
         if self._prior:
             given += self._prior.q_values(states)
-        discounts = np.full(len(game.action), self._discount) if game.steps is None else self._discount**game.steps
+        discounts = np.full(len(game.action), self._discount)
+        if game.steps is not None:
+            discounts **= game.steps
         _replay(self._state, states, game.reward, discounts, given, game.action, game.truncated, self._level)
 
 

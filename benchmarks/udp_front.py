@@ -24,10 +24,10 @@ def cycles_a_second(start, options, view, cycles):
         server = held.enter_context(closing(start({"coach": "true", "synch_mode": "true", **options})))
         host, port = server.address
 
-        def join(greeting, door):
+        def join(greeting, listener):
             sock = held.enter_context(server.open_socket())
             sock.settimeout(10)
-            sock.sendto(greeting + b"\0", (host, door))
+            sock.sendto(greeting + b"\0", (host, listener))
             sock.connect(sock.recvfrom(8192)[1])
             return sock
 

@@ -24,15 +24,15 @@ def body(time, dash=0):
 
 
 class Script:
-    """A server's sockets: the two doors, and one for each client."""
+    """A server's sockets: the two listeners, and one for each client."""
 
-    def __init__(self, group, doors, synch):
-        self.group, self.doors, self.synch, self.lines = group, doors, synch, []
+    def __init__(self, group, listeners, synch):
+        self.group, self.listeners, self.synch, self.lines = group, listeners, synch, []
 
     async def admit(self, client, welcome=None):
         trainer = isinstance(client, TrainerClient)
         adding = asyncio.create_task(self.group.add(client))
-        _, sender = await asyncio.get_running_loop().sock_recvfrom(self.doors[trainer], 8192)
+        _, sender = await asyncio.get_running_loop().sock_recvfrom(self.listeners[trainer], 8192)
         (line,) = bind_ports("127.0.0.1", None, 1)
         line.connect(sender)
         line.setblocking(False)
@@ -62,15 +62,15 @@ class Script:
 
 def scripted(scenario, synch=True):
     async def run():
-        doors = bind_ports("127.0.0.1", None, 2)
-        for door in doors:
-            door.setblocking(False)
-        async with asyncio.timeout(30), ClientGroup(RunningServer(*doors[0].getsockname())) as group:
-            script = Script(group, doors, synch)
+        listeners = bind_ports("127.0.0.1", None, 2)
+        for listener in listeners:
+            listener.setblocking(False)
+        async with asyncio.timeout(30), ClientGroup(RunningServer(*listeners[0].getsockname())) as group:
+            script = Script(group, listeners, synch)
             try:
                 await scenario(script, group)
             finally:
-                for sock in doors + script.lines:
+                for sock in listeners + script.lines:
                     sock.close()
 
     compile_clients()
@@ -155,7 +155,7 @@ def test_datagrams_from_another_port_are_ignored():
     async def scenario(script, group):
         minds = await script.field(1)
         script.say(0, body(1))
-        script.doors[0].sendto(body(99).encode(), script.lines[0].getpeername())
+        script.listeners[0].sendto(body(99).encode(), script.lines[0].getpeername())
         script.say(0, THINK)
         await group.sense()
         assert minds.percepts[0].time == 1

@@ -18,7 +18,7 @@ class Client:
     def __init__(self, server, port_offset=0):
         self.socket = server.open_socket()
         self.socket.settimeout(TIMEOUT)
-        self.door = self.peer = (server.address[0], server.address[1] + port_offset)
+        self.listener = self.peer = (server.address[0], server.address[1] + port_offset)
 
     def send(self, *messages):
         for message in messages:

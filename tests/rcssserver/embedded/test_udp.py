@@ -31,14 +31,14 @@ def test_the_handshake_and_its_refusals(embedded, connect):
         "(ok",
     ]
     assert welcome[0] == "(init l 1 before_kick_off)" and "(visible_angle 541)" in welcome[1]
-    assert first.peer != first.door
+    assert first.peer != first.listener
     # In real time the clock needs no (done), and there is no (think).
     assert "(think)" not in first.until("(see 0 ") + first.until("(see 0 ")
 
-    first.peer = first.door
+    first.peer = first.listener
     assert first.ask("(init Left (version 18) (goalie))") == welcome[0]  # A duplicate takes no second shirt.
     first.until("(ok synch_see)")
-    first.peer = first.door
+    first.peer = first.listener
     assert first.ask("(dash 1)") == "(error only_init_allowed_on_init_port)"
     for greeting, reply in [
         ("(init Old (version 12))", "(error illegal_client_version_use_version_18_or_19)"),

@@ -11,10 +11,10 @@ from touchline.rcssserver.ports import bind_ports
 
 @pytest.fixture
 def rig(connect):
-    ports, doors = bind_ports("127.0.0.1", None, 2), bind_ports("127.0.0.1", None, 2)
+    ports, listeners = bind_ports("127.0.0.1", None, 2), bind_ports("127.0.0.1", None, 2)
     server = ports[0].getsockname()
     with selectors.DefaultSelector() as selector:
-        relay.Relay(selector, doors, server, lambda: bind_ports("127.0.0.1", None, 1)[0])
+        relay.Relay(selector, listeners, server, lambda: bind_ports("127.0.0.1", None, 1)[0])
 
         def carry():
             ((key, _),) = selector.select(30)
@@ -34,7 +34,12 @@ def rig(connect):
             return own
 
         yield SimpleNamespace(
-            public=doors[0].getsockname(), players=players, coaches=coaches, carry=carry, seat=seat, selector=selector
+            public=listeners[0].getsockname(),
+            players=players,
+            coaches=coaches,
+            carry=carry,
+            seat=seat,
+            selector=selector,
         )
         for key in list(selector.get_map().values()):
             key.fileobj.close()
@@ -95,4 +100,6 @@ def test_a_crowd_of_strangers_takes_no_seat_and_few_sockets(rig, connect, monkey
     client.send("(dash 100)")
     rig.carry()
     assert seat.expect("") == "(dash 100)"
-    assert len(rig.selector.get_map()) == 2 + 5 + 1  # The doors, one for each client, and the seated one's new port.
+    assert (
+        len(rig.selector.get_map()) == 2 + 5 + 1
+    )  # The listeners, one for each client, and the seated one's new port.

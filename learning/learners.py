@@ -103,7 +103,7 @@ class Learner(ABC):
 class QLearner(Learner):
     """A learner with a Q-function, which a run stores, a report shows and a transfer method can read."""
 
-    takes: Collection[str] = ("behaviour", "potential", "option", "options", "variable")  # the loop sees to these
+    takes: Collection[str] = ("behaviour", "potential", "option", "variable")  # the loop sees to these
     model: QFunction  # with the prior in it
 
     @property

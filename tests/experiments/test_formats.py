@@ -1,4 +1,4 @@
-"""The format-1-* samples are as the first release wrote them, less what it can write again. Never write them anew.
+"""The format-* samples are as the release that began each format wrote them, less what it can write again. Never write them anew.
 
 They are read here as docs/formats.md says. test_run.py does the same for format-1/.
 """
@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from touchline.core.errors import InputError
 from touchline.experiments.arenas import open_arena
 from touchline.experiments.report import write_report
 from touchline.experiments.report.showcase import record_games
@@ -18,6 +19,7 @@ from touchline.experiments.run import Run, unpack_games
 from touchline.experiments.run.policies import load_policy
 from touchline.experiments.study.folder import StudyFolder
 from touchline.experiments.study.writing import report_study
+from touchline.experiments.training import train
 from touchline.experiments.training.sources import load_source
 from touchline.learning import functions
 from touchline.learning.functions import load_function, unnest
@@ -112,3 +114,37 @@ def test_the_stored_decisions_fit_their_log():
     log, decisions = read_log(path), read_decisions(decisions_path(path))
     assert (decisions.task, decisions.game_score.tolist()) == ("breakaway-2v1", [1])
     assert log.ball_pos[decisions.frames(log)] == pytest.approx(decisions.ball @ [1, 1j], abs=1e-3)
+
+
+@pytest.mark.parametrize("name", ["format-1", "format-1-sarsa"])
+def test_a_stored_run_resumes_under_the_options_that_it_had_and_is_transferred_from(name, tmp_path):
+    old = Run(HERE / name)
+    setup, scores = load_task(old.manifest.settings.task, old.manifest.settings.field), old.scores()
+    target = train(load_task("keepaway-4v3"), 2, tmp_path / "target", sources=[old.folder], transfer="q-reuse")
+    assert [source.total_games for source in target.manifest.sources] == [len(scores)]
+
+    run = train(setup, len(scores) + 4, shutil.copytree(old.folder, tmp_path / "run"))
+    assert run.scores()[:-4] == scores
+    assert (run.manifest.format, run.manifest.settings) == (1, old.manifest.settings)
+    assert "stamina_capacity" in setup.server_options("noisy").keys() - run.domain().server_options("noisy").keys()
+
+
+def test_a_stored_runs_model_is_not_used_once_a_batch_is_deleted(tmp_path):
+    run = Run(shutil.copytree(TRANSFER, tmp_path / "run"))
+    run.batch_path(1).unlink()
+    assert run.curve() == [game.score for game in run.batch(0)]
+    with pytest.raises(InputError, match="have been deleted"):
+        load_policy(str(run.folder), SETUP)
+
+
+def test_a_run_of_format_2_plays_and_resumes_from_its_copy_of_its_source(tmp_path):
+    old = Run(HERE / "format-2")
+    assert old.manifest.settings.physics == {"ball_decay": "0.92"}
+    assert (old.manifest.sources[0].total_games, old.final_test().games, old.function()) == (4, 400, None)
+    weights, setup = old.model_arrays()["learner.weights"], load_task("breakaway-2v1")
+    low, high = np.array([(feature.low, feature.high) for feature in setup.task.features]).T
+    with open_arena(setup) as arena:
+        (game,) = arena.play(load_policy(str(old.folder), setup), [1])
+    values = (2 * (game.features - low) / (high - low) - 1) @ weights[:-1] + weights[-1]
+    assert game.action.tolist() == values.argmax(axis=1).tolist() != []
+    assert train(setup, 6, shutil.copytree(old.folder, tmp_path / "run")).scores()[:4] == old.scores()

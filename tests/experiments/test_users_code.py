@@ -223,17 +223,18 @@ def test_a_study_compares_policies_physics_and_a_users_learner_with_transfer():
         games = 50
         runs = 2
         learner = "fitted"
-        sources.small = { task = "breakaway-2v1" }
+        sources.small = { task = "breakaway-2v1", games = 500 }
         [scenarios.own]
         task = "breakaway-2v1"
         from = "small"
         arms.function = { policy = "mine:shoot" }
         arms.advice = { policy = "left.advice" }
         arms.weak = { policy = "hand-coded", set = { kick_power_rate = 0.001 } }
+        arms.alone = { learner = "evolution:Evolution" }
         arms.evolution = { learner = "evolution:Evolution", transfer = "tvitm" }
     """)
     touchline("study mine.toml --jobs 1")
     with Path("studies/mine/results.csv").open(encoding="utf-8") as file:
         areas = {row["method"]: float(row["area"]) for row in csv.DictReader(file)}
     assert areas["function"] == areas["advice"] > areas["weak"] == 0
-    assert "evolution" in areas
+    assert areas["evolution"] > areas["alone"]

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from touchline.core.errors import InputError
+from touchline.soccer.params import make_params
 from touchline.soccer.tasks import Seat, load_task
 
 MOVES = ("moveAhead", "moveAway", "moveLeft", "moveRight")
@@ -76,3 +77,11 @@ def test_every_size_has_distinct_features_and_synonyms_that_lead_to_them(family,
     assert len(setup.seats()) == m + n
     assert not set(setup.task.synonyms) & set(names)
     assert {meaning for meaning in setup.task.synonyms.values() if "(" in meaning} <= set(names)
+
+
+@pytest.mark.parametrize(("version", "tires"), [(None, False), (1, True)])
+def test_keepaways_players_never_run_out_of_stamina_but_did_in_version_1(version, tires):
+    # Stamina that comes back is taken from the capacity, unless that is below zero: 130,600 lasts 1,306 full dashes.
+    assert (
+        make_params(load_task("keepaway-3v2", version=version).server_options("noisy")).stamina_capacity > 0
+    ) == tires

@@ -63,6 +63,7 @@ class Run:
 
     def __init__(self, folder: Path | str) -> None:
         self.folder = Path(folder)
+        self._columns: dict[tuple[int, ...], dict[str, NDArray[Any]]] = {}
         path = self.folder / MANIFEST
         if not path.is_file():
             raise InputError(f"{self.folder} is not a run: it has no {MANIFEST}. Give a folder that train wrote.")
@@ -177,12 +178,18 @@ class Run:
             yield from self.batch(index)
 
     def columns(self, *names: str) -> dict[str, list[NDArray[Any]]]:
-        """For each name, that array of every batch. The other arrays are not read."""
+        """For each name, that array of every batch. The other arrays are not read, nor these a second time."""
         columns: dict[str, list[NDArray[Any]]] = {name: [] for name in names}
         for index in range(self.count_batches()):
-            with read_arrays(self.batch_path(index), _BATCH_REMEDY) as arrays:
-                for name in names:
-                    columns[name].append(arrays[name])
+            path = self.batch_path(index)
+            with reading(path, _BATCH_REMEDY):
+                status = path.stat()
+            known = self._columns.setdefault((index, status.st_ino, status.st_size, status.st_mtime_ns), {})
+            if missing := [name for name in names if name not in known]:
+                with read_arrays(path, _BATCH_REMEDY) as arrays:
+                    known |= {name: arrays[name] for name in missing}
+            for name in names:
+                columns[name].append(known[name])
         return columns
 
     def scores(self) -> list[float]:

@@ -1,4 +1,4 @@
-"""The format-* samples are as the release that began each format wrote them, less what it can write again. Never write them anew.
+"""The format-* samples are as their releases wrote them, less what those can write again. Never write them anew.
 
 They are read here as docs/formats.md says. test_run.py does the same for format-1/.
 """

@@ -130,7 +130,7 @@ class QLearner(Learner):
 def learner_class(name: str) -> Any:
     """One of ours by its name, or a user's as `module:Class`."""
     if is_plugin(name):
-        return check_subclass(load_plugin(name, "learner"), Learner, name, "learner")  # type: ignore[type-abstract]
+        return check_subclass(load_plugin(name, "learner"), Learner, name, "learner")
     if name not in LEARNERS | _FIXED:
         raise InputError(f"There is no learner {name!r}. Choose from {', '.join(LEARNERS)}, or give module:Class.")
     return resolve_name((LEARNERS | _FIXED)[name])

@@ -7,7 +7,7 @@ from math import ceil
 from pathlib import Path
 from shlex import quote
 from statistics import fmean
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,7 +36,9 @@ from touchline.experiments.run.games import unpack_games
 from touchline.experiments.run.storage import check_format, read_arrays, reading
 from touchline.learning.functions import QFunction, load_function
 from touchline.learning.learners import LearnerSettings, choose_settings
-from touchline.learning.transfer.method import Note
+
+if TYPE_CHECKING:
+    from touchline.learning.transfer.method import Note
 
 _BATCH_REMEDY = "Restore it from a copy, or delete it and the later files beside it, and train again from there."
 
@@ -133,8 +135,10 @@ class Run:
     def _batches_of(self, scores: list[float]) -> int:
         return ceil(len(scores) / self.manifest.settings.learner["batch_games"])
 
-    def notes(self) -> list[Note]:
+    def notes(self) -> list["Note"]:
         """What the transfer method has learned or decided."""
+        from touchline.learning.transfer.method import Note  # playing a run starts sooner without the methods
+
         path = self.folder / NOTES
         with reading(path, WRITE_AGAIN):
             return [Note(**note) for note in json.loads(path.read_bytes())] if path.exists() else []

@@ -34,7 +34,7 @@ def describe(config: RunConfig, loop: TrainingLoop, sources: Sequence[StoredSour
             advice_sha256=_sha256(config.advice),
             learner=config.settings.model_dump(mode="json"),
             learner_name=config.settings.learner,
-            transfer=config.transfer and "+".join(method_classes(config.transfer)),
+            transfer="+".join(method_classes(config.transfer)) if config.transfer else None,
             transfer_options=dict(config.transfer_options),
             sources_sha256=[source.digest for source in sources],
             mapping_sha256=_sha256(config.mapping),

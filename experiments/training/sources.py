@@ -138,7 +138,7 @@ def _read_run(run: Run) -> StoredSource:
     for array in (*run.model_arrays().values(), games[-1].features):
         digest.update(np.asarray(array).tobytes())
     players = len(domain.seats()) if isinstance(domain, Setup) else 1
-    lineage = {}
+    lineage: dict[str, Cost] = {}
     for own, text in zip(settings.sources_sha256, manifest.sources, strict=True):
         lineage |= text.lineage or {own: Cost(games=text.games)}
     lineage[digest.hexdigest()] = Cost(

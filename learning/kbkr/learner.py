@@ -39,6 +39,7 @@ Bulk = list[tuple[sparse.csr_array, int, int | None, float]]
 class KbkrLearner(QLearner):
     presets = PRESETS
     takes = ALL_PARTS
+    advice: Advice
 
     def __init__(
         self, task: Task, settings: Settings, seed: int, advice: Advice | None = None, parts: Parts | None = None

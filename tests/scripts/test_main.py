@@ -137,7 +137,7 @@ def test_one_game_has_no_standard_error(call):
         ("train keepaway-3v2 --mapping ka-to-ka", "Add --from RUN"),
         ("skills . --mapping master", "is for train"),
         ("play keepaway-3v2", "--policy"),
-        ("play breakaway-3v2 --policy hold", "random, hand-coded or a folder"),
+        ("play breakaway-3v2 --policy hold", "random, hand-coded, a file of advice"),
         ("play keepaway-3v2 --policy .", "has no run.json"),
         ("play keepaway-3v2 --policy random --record notes.txt", "notes.txt"),
     ],
@@ -151,7 +151,7 @@ def test_bad_input_exits_with_2_names_the_cause_and_leaves_no_file(call, tmp_pat
 
 
 def test_a_fault_of_ours_is_one_line_with_status_1(call, monkeypatch):
-    monkeypatch.setattr("touchline.experiments.domains.load_task", lambda *_: 1 / 0)
+    monkeypatch.setattr("touchline.experiments.domains.load_task", lambda *_, **__: 1 / 0)
     status, _, messages = call("play keepaway-3v2 --policy random")
     assert (status, messages.count("\n")) == (1, 1)
     assert "ZeroDivisionError" in messages

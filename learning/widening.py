@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import takewhile
 from typing import Any, Self
 
@@ -10,9 +11,11 @@ from numpy.typing import NDArray
 
 from touchline.core.errors import InputError
 from touchline.core.game import Agent, Game
+from touchline.core.kernel import kernel
 from touchline.core.policy import AnyPolicy
 from touchline.core.task import Feature, Task
 from touchline.learning.functions import Arrays, Floats, Greedy, Guide, QFunction, load_function, unnest
+from touchline.learning.functions.compiled import Compiled, best_of, evaluate, unpack
 from touchline.learning.learners import LearnerSettings, QLearner, learner_class
 from touchline.learning.options import CONTINUED, Option, as_options, load_nested, nest_each, semi_markov
 from touchline.learning.parts import Parts
@@ -38,6 +41,16 @@ class Narrowed(QFunction):
             values[first] = np.maximum(values[first], values[:, column])
         return values[:, : len(self.actions)]
 
+    @cached_property
+    def compiled(self) -> Compiled | None:
+        each = [self.wide, *([self.variable] if self.variable else []), *(option.policy for option in self.options)]
+        parts = [q.compiled for q in each if q.compiled]
+        if len(parts) < len(each):
+            return None
+        sizes = self.wide.inputs, len(self.wide.actions)
+        scratch = sum(sizes) + max(part.scratch for part in parts)
+        return Compiled.of(_score_narrowed, scratch, sizes, *(part.function for part in parts))
+
     def policy(self, epsilon: float = 0.0, temperature: float = 0.0) -> AnyPolicy:
         """An option that it chooses runs to its end, as in training."""
         if all(option.max_steps == 1 for option in self.options):
@@ -56,6 +69,26 @@ class Narrowed(QFunction):
         stored = takewhile(len, (unnest(_numbered("option", i), arrays) for i in range(len(arrays))))
         options = [Option.from_arrays(own) for own in stored]
         return cls(load_function(unnest("wide", arrays)), options, load_nested("variable", arrays))
+
+
+@kernel
+def _score_narrowed(data: Floats, features: Floats, q: Floats, scratch: Floats) -> None:
+    (inputs, actions), data = unpack(data)
+    wide, data = unpack(data)
+    seen, scratch = scratch[: int(inputs)], scratch[int(inputs) :]
+    values, scratch = scratch[: int(actions)], scratch[int(actions) :]
+    for i in range(len(features)):
+        seen[i] = features[i]
+    if len(seen) > len(features):
+        variable, data = unpack(data)
+        seen[-1] = best_of(variable, features, q, scratch)
+    evaluate(wide, seen, values, scratch)
+    for value in values[len(q) :]:
+        option, data = unpack(data)
+        first = best_of(option, features, q, scratch)
+        values[first] = max(values[first], value)
+    for action in range(len(q)):
+        q[action] = values[action]
 
 
 class Widened(QLearner):

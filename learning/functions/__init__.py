@@ -130,7 +130,10 @@ class Greedy(Agent):
     def choose(self, features: Floats, reward: float) -> tuple[int, bool]:
         if self.guide and (action := self.guide(features)) is not None:
             return action, False
-        q = np.array(self.q.q_values(features[None])[0], np.float64)
+        if compiled := self.q.compiled:  # one call, however many functions it is made of
+            q = compiled.q_values(features[None], self.q.inputs, len(self.q.actions))[0]
+        else:
+            q = np.array(self.q.q_values(features[None])[0], np.float64)
         return explore(q, self.epsilon, self.temperature, self._streams)
 
 

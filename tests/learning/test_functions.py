@@ -6,6 +6,7 @@ import pytest
 
 from touchline.core.game import Agent
 from touchline.core.policy import CompiledPolicy
+from touchline.core.task import Feature
 from touchline.experiments.arenas.embedded import EmbeddedArena
 from touchline.learning.functions import QFunction, Sum
 from touchline.learning.functions.linear import Model
@@ -14,6 +15,7 @@ from touchline.learning.sarsa.learner import SarsaLearner
 from touchline.learning.sarsa.settings import SarsaSettings
 from touchline.learning.transfer.decision_lists.rules import Bonus, DecisionList
 from touchline.learning.transfer.mapping import derive_mapping
+from touchline.learning.widening import Narrowed
 from touchline.soccer.tasks import load_task
 
 SETUP, SOURCE = load_task("keepaway-4v3"), load_task("keepaway-3v2").task
@@ -48,6 +50,14 @@ def test_sums_and_mapped_functions_have_the_same_values_in_compiled_code():
     q = Sum(Sum(tile_coded(TASK), mapped), Sum(rules, linear(TASK)))
     assert isinstance(q.policy(), CompiledPolicy)
     assert q.compiled.q_values(STATES, q.inputs, len(q.actions)) == pytest.approx(q.q_values(STATES))
+
+
+@pytest.mark.parametrize(("option", "variable"), [(True, False), (False, True), (True, True)])
+def test_a_function_of_a_wider_task_has_the_same_values_in_compiled_code(option, variable):
+    features, actions = TASK.features + (Feature("advised", 0, 4),) * variable, TASK.actions + ("follow",) * option
+    wide = linear(replace(TASK, features=features, actions=actions))
+    q = Narrowed(wide, linear(TASK) if option else None, tile_coded(TASK) if variable else None)
+    assert np.array_equal(q.compiled.q_values(STATES, q.inputs, len(q.actions)), q.q_values(STATES))
 
 
 @pytest.mark.parametrize("first", [linear(TASK), InPython()], ids=["compiled", "python"])

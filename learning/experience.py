@@ -21,7 +21,7 @@ NEXT_ROW, GAME_OVER, UNKNOWN = range(3)
 class Experience:
     """Steps in the order in which they were played. Each array has a row for each, and a subclass may add arrays."""
 
-    states: NDArray[np.floating[Any]]
+    states: NDArray[Any]  # in single or double precision
     action: Ints
     reward: Floats
     duration: Ints

@@ -110,6 +110,10 @@ class Widened(QLearner):
     def epsilon(self) -> float:
         return self._inner.epsilon
 
+    def policy(self) -> Agent:
+        """Never compiled, since its games must show where an option was chosen."""
+        return self.agent(np.random.default_rng(0), None)
+
     def agent(self, rng: np.random.Generator, guide: Guide | None) -> Agent:
         real = guide
         if guide and self.parts.variable:

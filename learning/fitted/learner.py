@@ -55,12 +55,12 @@ class FittedLearner(QLearner):
     presets: ClassVar = {"default": FittedSettings()}
     takes = ALL_PARTS
     epsilon = 0.0  # it explores by temperature
+    settings: FittedSettings
 
     def __init__(
         self, task: Task, settings: FittedSettings, seed: int, advice: Advice | None = None, parts: Parts | None = None
     ) -> None:
-        self.task, self.settings, self.seed, self.parts = task, settings, seed, parts or Parts()
-        self.step = settings.batch_games
+        super().__init__(task, settings, seed, advice, parts)
         self._margin = settings.margin * task.value_range
         advice = advice or Advice(task)
         rules = [replace(rule, beta=max(rule.beta or 0, self._margin)) if rule.over else rule for rule in advice.rules]

@@ -13,7 +13,7 @@ from touchline.learning.fitted.curves import Singles
 from touchline.learning.fitted.sharing import Prior
 from touchline.learning.functions import Floats
 
-Matrix = NDArray[np.floating[Any]]
+Matrix = NDArray[Any]  # in single or double precision
 
 # With more columns than this the factors are most of a run's cost, and are found in single precision.
 _WIDE = 400
@@ -105,7 +105,7 @@ class _Dual(_Primal):
         return self._own * ((half - self._explained @ shared) @ self._explained)
 
 
-def _gram(x: Singles, dtype: np.dtype) -> Matrix:
+def _gram(x: Matrix, dtype: np.dtype) -> Matrix:
     """XᵀX, from blocks of rows that are multiplied in single precision, which is twice as quick."""
     gram = np.zeros((x.shape[1], x.shape[1]), dtype)
     for first in range(0, len(x), 2048):

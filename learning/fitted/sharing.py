@@ -63,7 +63,7 @@ def _roles(actions: Sequence[Term], features: Sequence[Term]) -> Iterator[tuple[
         if len(kin) < 2 or not action.objects:
             yield None, []
             continue
-        variables = {term: f"?{place}" for place, term in enumerate(action.objects)}
+        variables: dict[str, str] = {term: f"?{place}" for place, term in enumerate(action.objects)}
         objects = {term for other in kin for term in other.objects}
         roles = [
             feature.substitute(variables) if parts & variables.keys() or not parts & objects else None

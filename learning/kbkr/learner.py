@@ -38,14 +38,15 @@ Bulk = list[tuple[sparse.csr_array, int, int | None, float]]
 
 class KbkrLearner(QLearner):
     presets = PRESETS
+    settings: Settings
+    advice: Advice
     takes = ALL_PARTS
     advice: Advice
 
     def __init__(
         self, task: Task, settings: Settings, seed: int, advice: Advice | None = None, parts: Parts | None = None
     ) -> None:
-        self.task, self.settings, self.seed, self.parts = task, settings, seed, parts or Parts()
-        self.step = settings.batch_games
+        super().__init__(task, settings, seed, advice, parts)
         self._experience = self._empty = RankedSteps.ranked(Experience.of([], len(task.features)), np.empty(0))
         self._in_bulk = settings.advising == "exten"
         advice = advice or Advice(task)

@@ -91,7 +91,7 @@ class Coding:
         for row, indices in zip(covered, self.covered, strict=True):
             row[: len(indices)] = indices
         ranges = (features.recipe, features.low, features.cells_per_unit, features.boolean)
-        tiles = (1 / (self.span * CELLS), self.side, self.approximator == "rbf", covered.shape[1])
+        tiles = (1 / (self.span * CELLS), self.side, self.approximator == "rbf", len(self.covered[0]))
         return pack(tiles, *ranges, covered, self.shifts, self.first_row)
 
     def buffer(self) -> Encoded:
@@ -122,14 +122,14 @@ def encode(coding: Floats, encoded: Encoded, state: Floats) -> float:
     for tiling in range(len(rows)):
         # Unsigned indices spare the check for negative ones.
         first = np.uint64(tiling * int(axes))
-        feature = np.uint64(int(covered[first]))
-        at = values[feature] + shifts[first]
+        leading = np.uint64(int(covered[first]))
+        at = values[leading] + shifts[first]
         tile, height = int(at), 1.0
-        if boolean[feature]:
-            height = 1.0 if values[feature] else 0.0
+        if boolean[leading]:
+            height = 1.0 if values[leading] else 0.0
         elif is_smooth:
             height = math.exp(-0.5 * (2 * _REACH * (at - tile - 0.5)) ** 2)
-        for axis in range(first + np.uint64(1), first + np.uint64(axes)):
+        for axis in range(int(first) + 1, int(first) + int(axes)):
             if covered[axis] >= 0:
                 tile = tile * int(side) + int(values[int(covered[axis])] + shifts[axis])
         rows[tiling], heights[tiling] = int(first_row[tiling]) + tile, height

@@ -19,7 +19,7 @@ from touchline.agents.roles.positioning import guarding_spot
 from touchline.core.game import Game, Outcome
 from touchline.core.policy import AnyPolicy
 from touchline.core.records import MAX_TEAM, START
-from touchline.experiments.arenas.embedded import EmbeddedArena
+from touchline.experiments.arenas.embedded import EmbeddedMatches
 from touchline.experiments.arenas.seeds import Purpose, game_seeds
 from touchline.rcssserver.embedded.world import move_ball, move_player
 from touchline.soccer.physics import GOAL_CENTER
@@ -35,42 +35,42 @@ def towards(degrees: float) -> complex:
     return cmath.rect(1.0, math.radians(degrees))
 
 
-def start(arena: EmbeddedArena, policy: AnyPolicy, seed: int) -> None:
+def start(arena: EmbeddedMatches, policy: AnyPolicy, seed: int) -> None:
     """Run up to the cycle in which the players hear that the game has begun."""
-    arena.match.begin(policy, [seed])
+    arena.begin({arena.setup.role: policy}, seed)
     while arena.worlds["called"][0] != START:
-        arena.advance(1)
+        arena.step(1)
 
 
-def warm_up(arena: EmbeddedArena, places: Mapping[int, complex], ball: complex) -> None:
+def warm_up(arena: EmbeddedMatches, places: Mapping[int, complex], ball: complex) -> None:
     bodies = arena.worlds["players"]["body"][0]
     for cycle in range(WARM_UP + 1):
         if cycle:
-            arena.advance(1)
+            arena.step(1)
         move_ball(arena.worlds, ball, 0j)
         for slot, place in places.items():
             move_player(arena.worlds, slot, place, bodies[slot], 0j)
 
 
-def finish(arena: EmbeddedArena) -> Game:
-    game = arena.advance(10_000)
+def finish(arena: EmbeddedMatches) -> Game:
+    game = arena.step(10_000)
     assert game
-    return game
+    return game[arena.setup.role]
 
 
-def pass_arrives(arena: EmbeddedArena, seed: int, distance: float, pressure: float) -> float:
+def pass_arrives(arena: EmbeddedMatches, seed: int, distance: float, pressure: float) -> float:
     """A pass to a teammate this far off, with a taker this near and 20° to 60° from its line."""
     rng = np.random.default_rng(seed)
     way = towards(rng.uniform(-180, 180))
     passer, taker = -way * distance / 2, way * towards(rng.choice([-1, 1]) * rng.uniform(20, 60)) * pressure
-    mind = arena.match.minds[FIRST]
+    mind = arena.records[0].minds[FIRST]
     start(arena, lambda _: int(mind.belief.clock == WARM_UP), seed)
     warm_up(arena, {FIRST: passer, SECOND: -passer, OPPONENT: passer + taker}, passer - 0.6 * taker / pressure)
     game = finish(arena)
     return Outcome.RECEIVED in game.outcome[game.action == 1]
 
 
-def cycles_to_intercept(arena: EmbeddedArena, seed: int, miss: float) -> float:
+def cycles_to_intercept(arena: EmbeddedMatches, seed: int, miss: float) -> float:
     """A ball struck at 2.2 m a cycle from 14 m, on a line that passes this far to one side. A miss counts as 30."""
     rng = np.random.default_rng(seed)
     way = towards(rng.uniform(-180, 180))
@@ -80,7 +80,7 @@ def cycles_to_intercept(arena: EmbeddedArena, seed: int, miss: float) -> float:
     return min([*(finish(arena).cycle[:1] - WARM_UP), 30])
 
 
-def seconds_held(arena: EmbeddedArena, seed: int, takers: int) -> float:
+def seconds_held(arena: EmbeddedMatches, seed: int, takers: int) -> float:
     """`holdBall` against takers who start 3 m away, in any direction."""
     rng = np.random.default_rng(seed)
     places = {OPPONENT + i: 3.0 * towards(rng.uniform(-180, 180)) for i in range(takers)}
@@ -89,19 +89,19 @@ def seconds_held(arena: EmbeddedArena, seed: int, takers: int) -> float:
     return (finish(arena).cycles - WARM_UP) / 10
 
 
-def shot_saved(arena: EmbeddedArena, seed: int, distance: float, angle: float, astray: float) -> float:
+def shot_saved(arena: EmbeddedMatches, seed: int, distance: float, angle: float, astray: float) -> float:
     """A shot at an outer part of the goal, from this far and this far round, with the goalie `astray` to one side."""
     rng = np.random.default_rng(seed)
-    way, action = towards(rng.choice([-1, 1]) * angle), arena.match.setup.task.actions.index("shoot(goalLeft)")
+    way, action = towards(rng.choice([-1, 1]) * angle), arena.setup.task.actions.index("shoot(goalLeft)")
     ball, part = GOAL_CENTER - distance * way, int(rng.integers(2))
     start(arena, lambda _: action + part, seed)
-    goalie = guarding_spot(arena.match.setup.rules[0], ball) + rng.choice([-1j, 1j]) * astray * way
+    goalie = guarding_spot(ball, 6.0) + rng.choice([-1j, 1j]) * astray * way
     warm_up(arena, {FIRST: ball - 1.2 * way, SECOND: 15 + 0j, OPPONENT: goalie}, ball)
     return finish(arena).ending != Outcome.SCORED
 
 
 def drill(label: str, task: str, field: float, seeds: range, trial: Callable[..., float], *settings: float) -> Row:
-    arenas = [EmbeddedArena(load_task(task, field), vision) for vision in VISIONS]
+    arenas = [EmbeddedMatches(load_task(task, field), vision) for vision in VISIONS]
     return label, [f"{np.mean([trial(arena, seed, *settings) for seed in seeds]):.2f}" for arena in arenas]
 
 
@@ -130,16 +130,16 @@ def saving(seeds: range) -> Iterator[Row]:
 
 def belief_errors(vision: str, seeds: range) -> np.ndarray:
     """In every tenth cycle of KeepAway, each player's error in its place, its facing, the ball and the others."""
-    arena = EmbeddedArena(load_task("keepaway-3v2"), vision)
+    arena = EmbeddedMatches(load_task("keepaway-3v2"), vision)
     world, errors = arena.worlds[0], []
     slots = world.slots[: world.count]
     for seed in seeds:
         start(arena, "hand-coded", seed)
-        while not arena.advance(9):
+        while not arena.step(9):
             places, bodies, ball = world.players["mover"]["pos"][slots], world.players["body"][slots], world.ball.pos
-            if arena.advance(1):  # in which the players sense what was just noted
+            if arena.step(1):  # in which the players sense what was just noted
                 break
-            for i, belief in enumerate(arena.match.minds["belief"]):
+            for i, belief in enumerate(arena.records[0].minds["belief"][: len(arena.setup.seats())]):
                 ours, tracks, others = (slots < MAX_TEAM) == (slots[i] < MAX_TEAM), belief["tracks"]["pos"], []
                 for truth, first in ((places[ours & (slots != slots[i])], ME + 1), (places[~ours], OPPONENTS)):
                     gaps = abs(truth[:, None] - tracks[first : first + len(truth)])
@@ -160,13 +160,13 @@ def sensing(seeds: range) -> Iterator[Row]:
 
 def handicapped_score(task: str, seeds: range, team: slice, field: str | None) -> str:
     """`hand-coded` with the cone, while the server wipes this field of one team's players after each cycle."""
-    arena, scores = EmbeddedArena(load_task(task), "cone"), []
+    arena, scores = EmbeddedMatches(load_task(task), "cone"), []
     wiped = arena.worlds["players"][field][0, team] if field else np.zeros(0)
-    arena.match.begin("hand-coded", seeds)
-    while arena.match.busy:
-        if game := arena.advance(1):
-            scores.append(game.score)
-        wiped[...] = 0
+    for seed in seeds:
+        arena.begin({arena.setup.role: "hand-coded"}, seed)
+        while arena.step() is None:
+            wiped[...] = 0
+        scores.append(arena.result().score)
     return f"{np.mean(scores):.2f} ± {np.std(scores) / math.sqrt(len(scores)):.2f}"
 
 

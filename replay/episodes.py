@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from touchline.core.errors import InputError
-from touchline.core.game import Outcome
+from touchline.core.game import GOING_ON, Outcome
 from touchline.core.kernel import kernel
 from touchline.core.records import LEFT, MAX_PLAYERS, MAX_TEAM, RIGHT, SCENE, Record, Records, new_records
 from touchline.protocol.logs import Log
@@ -12,9 +12,12 @@ from touchline.protocol.logs.log import CATCH_FAILED, CAUGHT, GOALIE, PRESENT
 from touchline.replay.events import Episode
 from touchline.replay.motion import log_params
 from touchline.soccer.physics import TOUCH_LINE, reach
-from touchline.soccer.tasks import Setup, load_task
-from touchline.soccer.tasks.referee import GOING_ON, REFEREE, judge, score
-from touchline.soccer.tasks.rules import KEEPAWAY, margin
+from touchline.soccer.tasks import Setup, catalogue, load_task
+from touchline.soccer.tasks.referee import REFEREE, begin, judge
+from touchline.soccer.tasks.rules import margin
+
+_LEARNERS = {task.teams[0] for task in catalogue.TASKS.values()}
+_REFEREED_TEAMS = ("keepers", "takers")  # what the server's own referee takes the teams for
 
 
 def team_sizes(log: Log) -> tuple[int, int]:
@@ -25,7 +28,7 @@ def team_sizes(log: Log) -> tuple[int, int]:
 
 def learning_side(log: Log) -> int:
     """The side of the keepers or attackers: the left, unless the teams' names say otherwise."""
-    return RIGHT if log.teams[RIGHT] in ("keepers", "attackers") and not _server_referees(log) else LEFT
+    return RIGHT if log.teams[RIGHT] in _LEARNERS and not _server_referees(log) else LEFT
 
 
 def _server_referees(log: Log) -> bool:
@@ -36,20 +39,14 @@ def guess_task(log: Log) -> str | None:
     """The task that the server's mode or the teams' names announce, if its players are there."""
     side = learning_side(log)
     learners, opponents = team_sizes(log)[:: -1 if side == RIGHT else 1]
-    if learners < 2 or opponents < 1:
-        return None
-    if _server_referees(log) or set(log.teams) == {"keepers", "takers"}:
-        return f"keepaway-{learners}v{opponents}"
-    if set(log.teams) == {"attackers", "defenders"}:
-        goalie = (log.players["state"][log.present] & GOALIE).any()
-        return f"{'breakaway' if goalie else 'movedownfield'}-{learners}v{opponents}"
-    return None
+    teams = _REFEREED_TEAMS if _server_referees(log) else (log.teams[side], log.teams[1 - side])
+    return catalogue.guess_task(teams, learners, opponents, bool((log.players["state"][log.present] & GOALIE).any()))
 
 
 def fit_task(log: Log, name: str, field: float | None = None) -> Setup:
     """A task for this log. A KeepAway field is, unless given, the one in the log's parameters."""
     setup = load_task(name, field)
-    rules, side = setup.rules[0], learning_side(log)
+    rules, side = setup.spec, learning_side(log)
     sizes = team_sizes(log)
     if (sizes[side], sizes[1 - side]) != (rules.learners, rules.opponents):
         raise InputError(
@@ -57,7 +54,7 @@ def fit_task(log: Log, name: str, field: float | None = None) -> Setup:
             "Give the --task that was played."
         )
     length, width = (log.server_param.get(f"keepaway_{name}") for name in ("length", "width"))
-    if field is not None or rules.kind != KEEPAWAY or not isinstance(length, float):
+    if field is not None or "keepaway_length" not in rules.server_options() or not isinstance(length, float):
         return setup
     if length != width:
         raise InputError(f"its region is {length} by {width} m, and a task's is square. Give --field.")
@@ -82,21 +79,20 @@ def find_episodes(log: Log, setup: Setup, placed: NDArray[np.bool_]) -> list[Epi
             continue
         referees = new_records(REFEREE, 1)
         referee = referees[0]
-        referee.learning_side, referee.reach, referee.clock, referee.ending = side, distance, -1, GOING_ON
+        referee.learning_side, referee.reach, play = side, distance, referee.play
+        _begin(referees, all_rules)
         _follow(referees, all_rules, scenes, log.frames[first:stop])
         caught = catches[stop : stop + 1].any()
-        if referee.ending == GOING_ON and (caught or (rules.kind == KEEPAWAY and stop in starts)):
+        if play.ending == GOING_ON and (caught or (_server_referees(log) and stop in starts)):
             # No frame shows the end if the players are moved in the step of a catch, or by the server's own referee.
             # Roll the ball on by that step. If that ends nothing, a last kick must have put it out.
             unseen = log.frames[stop - 1 : stop].copy()
             unseen["players"]["state"] = log.players["state"][stop]
             unseen["ball_pos"] += np.nan_to_num(unseen["ball_vel"])
             _follow(referees, all_rules, scenes, unseen)
-            referee.ending = Outcome.OUT if referee.ending == GOING_ON else referee.ending
-        ending = None if referee.ending == GOING_ON else Outcome(referee.ending)
-        episodes.append(
-            Episode(first, first + int(referee.clock), ending, score(rules.kind, float(referee.earned)), side)
-        )
+            play.ending = Outcome.OUT if play.ending == GOING_ON else play.ending
+        ending = None if play.ending == GOING_ON else Outcome(play.ending)
+        episodes.append(Episode(first, first + int(play.clock), ending, setup.spec.score(float(play.earned)), side))
     return episodes
 
 
@@ -106,12 +102,17 @@ def _inside(all_rules: Records, point: complex) -> bool:
 
 
 @kernel
+def _begin(referees: Records, all_rules: Records) -> None:
+    begin(referees[0], all_rules[0])
+
+
+@kernel
 def _follow(referees: Records, all_rules: Records, scenes: Records, frames: Records) -> None:
     """Show the referee one frame after another, until it ends the game."""
     for i in range(len(frames)):
         _to_scene(frames[i], scenes[0])
         judge(referees[0], all_rules[0], scenes[0])
-        if referees[0].ending != GOING_ON:
+        if referees[0].play.ending != GOING_ON:
             return
 
 

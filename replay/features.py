@@ -80,7 +80,7 @@ def _describe(
     for row in range(len(at)):
         players, chooser = frames[at[row]].players, choosers[row]
         side = chooser // MAX_TEAM
-        goalie = _goalie(players, (1 - side) * MAX_TEAM) if rules.kind == r.BREAKAWAY else -1
+        goalie = _goalie(players, (1 - side) * MAX_TEAM) if rules.has_goalie else -1
         mate, opponent = r.LEARNER + 1, r.OPPONENT
         for slot in range(MAX_PLAYERS):
             if not players[slot].state & PRESENT:
@@ -95,8 +95,9 @@ def _describe(
                 point, opponent = opponent, opponent + 1
             points[point] = players[slot].pos
         situation.cycles_left = rules.time_limit - clocks[row]
-        arrange(rules, situation)
-        measure(rules, situation, features[row])
+        points[r.BALL], situation.ball_vel = frames[at[row]].ball_pos, frames[at[row]].ball_vel
+        arrange(rules, rules.roles[r.ON_BALL], situation)
+        measure(rules, rules.roles[r.ON_BALL], situation, features[row])
 
 
 @kernel

@@ -15,7 +15,6 @@ from touchline.replay.analysis import Analysis
 from touchline.replay.decisions import Decisions
 from touchline.replay.touches import OFFENCES
 from touchline.soccer.tasks import Setup
-from touchline.soccer.tasks import rules as r
 
 ENDINGS = {
     Outcome.SCORED: "scored",
@@ -144,17 +143,17 @@ def _describe_mode(mode: str, teams: list[str]) -> str:
 
 
 def _region(setup: Setup) -> dict[str, Any]:
-    rules = setup.rules[0]
+    left, right, end, half_width = map(float, setup.region)
     return {
-        "box": [float(edge) for edge in (rules.left, -rules.half_width, rules.right, rules.half_width)],
-        "end": float(rules.end),
-        "hasGoal": bool(rules.kind == r.BREAKAWAY),
+        "box": [left, -half_width, right, half_width],
+        "end": end,
+        "hasGoal": setup.spec.has_goal,
     }
 
 
 def _result(setup: Setup | None, score: float) -> str:
     """What an episode's ending does not already say."""
-    if setup is None or setup.rules[0].kind == r.BREAKAWAY:
+    if setup is None or setup.spec.has_goal:
         return ""
     return f"{score:.1f} {setup.task.score_name}"
 
@@ -164,11 +163,8 @@ def _decisions(analysis: Analysis, decisions: Decisions) -> dict[str, Any] | Non
     rows = frames >= 0
     if not rows.any():
         return None
-    places = {}
-    if analysis.setup is not None:
-        fixed = _pairs(analysis.setup.rules[0].fixed).tolist()
-        places = {"goalLeft": r.GOAL_LEFT, "goalRight": r.GOAL_RIGHT, "goalCenter": r.GOAL_MIDDLE}
-        places = {name: fixed[point - r.FIXED] for name, point in places.items()}
+    landmarks = analysis.setup.spec.landmarks() if analysis.setup else {}
+    places = {name: [place.real, place.imag] for name, place in landmarks.items()}
     return {
         "side": decisions.side,
         "places": places,

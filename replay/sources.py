@@ -10,6 +10,7 @@ from touchline.protocol.logs import Log, NotALog, read_log
 from touchline.replay.analysis import Analysis, analyse, fits_task
 from touchline.replay.decisions import Decisions, decisions_path, read_decisions
 from touchline.replay.episodes import fit_task, guess_task
+from touchline.soccer.tasks.catalogue import is_loaded
 
 _LOG_NAME = re.compile(r"(.*)\.(rcg|rcl|kwy|hfo)(\.gz)?", re.IGNORECASE | re.DOTALL)
 
@@ -32,6 +33,8 @@ def open_replay(path: Path, task: str | None = None, field: float | None = None,
     if name is None:
         return Replay(path, analyse(log), None)
     try:
+        if not (task or is_loaded(name)):
+            raise InputError(f"its task is in a module, which only --task {name} imports.")
         setup = fit_task(log, name, decisions.field if decisions and field is None else field)
     except InputError as error:
         if task or field is not None:

@@ -16,7 +16,6 @@ from touchline.replay.events import NOBODY, Episode, Event
 from touchline.replay.motion import LONGEST_ROLL, find_jumps, log_params
 from touchline.soccer.physics import GOAL_HALF_WIDTH, GOAL_LINE, TOUCH_LINE, reach
 from touchline.soccer.tasks import Setup
-from touchline.soccer.tasks.rules import BREAKAWAY
 
 # A kick that no teammate received was still a pass if it was this fast, and went within this angle of one.
 PASS_SPEED, PASS_ANGLE = 1.2, 20.0
@@ -46,7 +45,7 @@ def find_events(
     touches = _find_touches(log, stops, playing)
     shooters = {LEFT: 1.0, RIGHT: -1.0}  # which way each side shoots
     if setup is not None:
-        shooters = {episode.learning_side: 1.0 for episode in episodes if setup.rules[0].kind == BREAKAWAY}
+        shooters = {episode.learning_side: 1.0 for episode in episodes if setup.spec.has_goal}
     decay = log_params(log).ball_decay
 
     events, possession = list(_calls(log)), np.full(len(playing), NOBODY)
@@ -107,7 +106,7 @@ def _match_stops(log: Log) -> dict[int, _Incident]:
 def _episode_stops(episodes: Sequence[Episode], setup: Setup) -> dict[int, _Incident]:
     stops = {}
     for episode in episodes:
-        if episode.ending == Outcome.SCORED and setup.rules[0].kind == BREAKAWAY:
+        if episode.ending == Outcome.SCORED and setup.spec.has_goal:
             stops[episode.last] = _Incident(episode.last, NOBODY, "goal", episode.learning_side)
         else:
             stops[episode.last] = _Incident(episode.last, NOBODY, "out" if episode.ending == Outcome.OUT else "stop")

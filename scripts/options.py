@@ -9,7 +9,7 @@ TaskName = Annotated[
     str,
     typer.Argument(
         metavar="TASK",
-        help="keepaway-MvN, movedownfield-MvN or breakaway-MvN, such as breakaway-3v2; or gym:ID.",
+        help="keepaway-MvN, movedownfield-MvN or breakaway-MvN, such as breakaway-3v2; module:Class; or gym:ID.",
         show_default=False,
     ),
 ]
@@ -52,6 +52,10 @@ ServerName = Annotated[
 ]
 Servers = Annotated[
     int, typer.Option("--servers", metavar="N", min=1, max=64, help="Spread the games over this many live servers.")
+]
+Threads = Annotated[
+    int | None,
+    typer.Option("--threads", metavar="N", help="For the embedded server, if not all cores. The games are the same."),
 ]
 Image = Annotated[
     str | None,

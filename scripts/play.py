@@ -6,7 +6,7 @@ from touchline.scripts import options
 from touchline.scripts.output import notify, print_result
 
 # Games between reports of progress, on each live server and in this process, where threads share them.
-_LIVE_GAMES, _EMBEDDED_GAMES = 25, 250
+_LIVE_GAMES, _EMBEDDED_GAMES = 25, 500
 
 
 def play(
@@ -19,6 +19,7 @@ def play(
     vision: options.Vision = "noisy",
     server: options.ServerName = "embedded",
     servers: options.Servers = 1,
+    threads: options.Threads = None,
     image: options.Image = None,
     listen: options.Listen = None,
     watch: options.Watch = False,
@@ -39,7 +40,14 @@ def play(
     setup = load_domain(task, field, physics=read_pairs(physics, "--set", "ball_decay=0.9"))
     player = load_policy(policy, setup, notify, vision)
     where = ArenaOptions(
-        server=server, vision=vision, image=image, servers=servers, watch=watch, record=record, listen=listen
+        server=server,
+        vision=vision,
+        image=image,
+        servers=servers,
+        watch=watch,
+        record=record,
+        listen=listen,
+        threads=threads,
     )
     if physics:
         in_force(setup, where)  # a running server must have them already

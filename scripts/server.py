@@ -12,7 +12,7 @@ from touchline.scripts.options import Field, Image, Listen, Record, Vision
 from touchline.scripts.output import notify
 
 if TYPE_CHECKING:
-    from touchline.core.game import Game
+    from touchline.experiments.arenas.match import Result
     from touchline.rcssserver.server import Server
     from touchline.soccer.tasks import Setup
 
@@ -98,7 +98,7 @@ def _referee(setup: "Setup", running: "Server", seed: int, games: int | None, *,
 
     played, total = 0, 0.0
 
-    def report(game: "Game") -> None:
+    def report(game: "Result") -> None:
         nonlocal played, total
         played, total = played + 1, total + game.score
         ending = game.ending.name.lower().replace("_", " ")

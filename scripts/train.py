@@ -62,6 +62,7 @@ def train(
     vision: options.Vision = "noisy",
     server: options.ServerName = "embedded",
     servers: options.Servers = 1,
+    threads: options.Threads = None,
     image: options.Image = None,
     listen: options.Listen = None,
     watch: options.Watch = False,
@@ -112,7 +113,14 @@ def train(
         mapping=mapping,
         transfer_options=_values(method_options, "--option", "games=50"),
         options=ArenaOptions(
-            server=server, vision=vision, image=image, servers=servers, watch=watch, record=record, listen=listen
+            server=server,
+            vision=vision,
+            image=image,
+            servers=servers,
+            watch=watch,
+            record=record,
+            listen=listen,
+            threads=threads,
         ),
         notify=notify,
         progress=lambda scores: GameProgress(games, FINAL_GAMES, scores),

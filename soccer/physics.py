@@ -8,6 +8,8 @@ TOUCH_LINE = 34.0
 GOAL_HALF_WIDTH = 7.01
 POST_RADIUS = 0.06
 GOAL_CENTER = complex(GOAL_LINE, 0.0)
+# The middles of the goal's outer thirds, as an attacker faces them.
+GOAL_LEFT, GOAL_RIGHT = (GOAL_CENTER + side * (2 * GOAL_HALF_WIDTH / 3) for side in (-1j, 1j))
 MAX_POWER = 100.0
 MAX_NECK = 90.0
 REBOUND = -0.1  # what a collision multiplies a velocity by

@@ -66,6 +66,7 @@ class Buffers(Protocol):
     commands: Records
     scenes: Records
     orders: Records
+    is_lost: NDArray[np.bool_]  # whether the server has not said that it carried out all of the last cycle's orders
 
 
 class ClientGroup:
@@ -151,7 +152,7 @@ class ClientGroup:
         """From now on, fill these percepts and this scene, and send these commands and orders."""
         self._percepts, self._commands, self._orders = buffers.percepts, buffers.commands, buffers.orders
         self._calls, self._caught = buffers.percepts["call"], buffers.scenes["caught"]
-        self._order_calls = buffers.orders["call"]
+        self._order_calls, self._is_lost = buffers.orders["call"], buffers.is_lost
         self._counts = np.zeros((len(self.players), SAY + 1), np.int64)
         self._players, self._acted = self.players, False
         for index, player in enumerate(self.players):
@@ -190,6 +191,8 @@ class ClientGroup:
         skipped = self._clients[0].cycles - 1
         for client in self._clients:
             client.cycles = 0
+        if self.trainer and self.trainer.unanswered:
+            self._is_lost[0], self.trainer.unanswered = self.trainer.unanswered > 0, 0
         lost = _lacks_a_command(self._percepts, self._commands, self._counts)
         return max(skipped, lost) if self._acted else 0
 

@@ -151,6 +151,10 @@ class PlayerClient(Client):
             self._under_way = True
 
 
+_ORDERS = (b"(move", b"(recover", b"(seed", b"(say")
+_ORDERS_DONE = tuple(b"(ok %b)" % order[1:] for order in _ORDERS)
+
+
 class TrainerClient(Client):
     """The trainer. What it sees goes into `scenes[0]`, where sides are right once `teams` names the left team."""
 
@@ -160,14 +164,22 @@ class TrainerClient(Client):
         self.scenes = new_records(SCENE, 1)
         self.teams = ("", "")
         self.awaited = b""  # how the answer to the last of `ClientGroup.ask`'s requests begins, until it has come
+        self.unanswered = 0  # of the datagrams that carried its orders
+
+    async def send(self, datagram: bytes) -> None:
+        self.unanswered += datagram.startswith(_ORDERS)
+        await super().send(datagram)
 
     def _read(self, datagram: bytes) -> None:
         kind = read_scene(datagram, self.teams[0].encode(), self.scenes, 0)
         if kind == SEE_GLOBAL:
             self.cycles += 1
             self.thinking = False
-        elif kind == OTHER and datagram != b"(ok move)\0":
-            super()._read(datagram)
+        elif kind == OTHER:
+            if datagram.startswith(_ORDERS_DONE):
+                self.unanswered -= 1
+            else:
+                super()._read(datagram)
             if datagram.startswith(self.awaited):
                 self.awaited = b""
 

@@ -1,26 +1,31 @@
-"""One player, a cycle at a time: `update` with a percept, `start_action` if it `must_choose`, then `act`."""
+"""One player, a cycle at a time: `update` with a percept, `start_action` if a duty is due, then `act`."""
 
-import numpy as np
-from numpy.typing import NDArray
+import math
 
 from touchline.agents.perception.belief import BELIEF, ME, OPPONENTS, forget, goalie_among, learn_physics, perceive
 from touchline.agents.perception.tracking import LOST
-from touchline.agents.roles.play import has_ball, play_goalie, play_learner, play_opponent
+from touchline.agents.roles.attacking import has_ball, play_learner
+from touchline.agents.roles.defending import play_goalie, play_opponent
 from touchline.agents.roles.positioning import GRID
+from touchline.agents.roles.possession import NOBODY, next_holder
 from touchline.agents.skills.looking import SECTORS, best_neck
 from touchline.agents.skills.running import turn_by
 from touchline.agents.skills.talking import listen, speak
 from touchline.core import records as rec
 from touchline.core.kernel import kernel
 from touchline.core.records import Record, layout
+from touchline.soccer.geometry import unit
 from touchline.soccer.physics import GOAL_CENTER
 from touchline.soccer.tasks import Seat, Setup
 from touchline.soccer.tasks import rules as r
-from touchline.soccer.tasks.features import SITUATION, arrange, measure
+from touchline.soccer.tasks.features import SITUATION, arrange
 
-LEARNER, OPPONENT, GOALIE = range(3)
+NO_DUTY = -1
 _NOWHERE = -200.0 + 0j  # where an outfield player who has never been seen is taken to be
 _FIRST_LOOK = 6  # cycles for which a learner holds the ball, at most, until it has seen everyone
+_MOST_TOUCHES = 3  # for one pass, shot or dribble
+_SEARCH_TURN = 60.0  # degrees a cycle, while the ball is lost
+_NECK_ERROR = 1.5  # degrees. The reading is truncated, so within this our own count is better
 
 PLAN = layout(
     kind="i8",  # the action in hand, with the touches that it may still take
@@ -33,11 +38,14 @@ PLAN = layout(
     rethink="i8",
     catch_from="i8",
 )
+# The action in hand without the ball: its skill, the track or else the point that it is about, and its last cycle.
+ASSIGNMENT = layout(kind="i8", track="i8", point="c16", amount="f8", until="i8")
 MIND = layout(
-    role="i8",
+    duty="i8",  # without the ball: OFF_BALL, OUTFIELD or IN_GOAL
     playing="?",
     belief=BELIEF,
     plan=PLAN,
+    assignment=ASSIGNMENT,
     situation=SITUATION,
     grid=GRID,
     width="i8",
@@ -51,20 +59,21 @@ MIND = layout(
 
 def seat_mind(mind: Record, setup: Setup, params: Record, seat: Seat, side: int, unum: int) -> None:
     """Prepare a blank mind for a player who has joined with these parameters."""
-    rules, belief = setup.rules[0], mind.belief
-    mind.role = LEARNER if seat.role == setup.roles[0] else GOALIE if seat.goalie else OPPONENT
+    belief = mind.belief
+    mind.duty = r.OFF_BALL + setup.roles.index(seat.role)
     learn_physics(belief, params)
     belief.side, belief.unum = side, unum
-    sizes = (rules.learners, rules.opponents)
-    belief.n_ours, belief.n_theirs = sizes if mind.role == LEARNER else sizes[::-1]
+    sizes = (setup.spec.learners, setup.spec.opponents)
+    belief.n_ours, belief.n_theirs = sizes if mind.duty == r.OFF_BALL else sizes[::-1]
 
 
 @kernel
 def restart(mind: Record) -> None:
     forget(mind.belief)
     plan = mind.plan
-    mind.playing = True
+    mind.playing, mind.chasing = True, False
     plan.touches = plan.run = plan.rethink = 0
+    mind.assignment.kind, mind.assignment.until = r.COVER, -1
     # The ban on catching again may outlast the two cycles between games. Waiting it out keeps games independent.
     plan.catch_from = int(mind.belief.params.catch_ban_cycle) - 2
     for s in range(SECTORS):
@@ -78,7 +87,7 @@ def update(mind: Record, rules: Record, percept: Record) -> None:
     elif percept.call == rec.STOP:
         mind.playing = False
     mind.width, mind.has_state, mind.saw = percept.width, percept.has_state, percept.saw
-    if abs(percept.neck - mind.belief.neck) > 1.5:  # the reading is truncated, so our own count is better
+    if abs(percept.neck - mind.belief.neck) > _NECK_ERROR:
         mind.belief.neck = percept.neck
     if mind.playing:
         perceive(mind.belief, percept)
@@ -87,35 +96,74 @@ def update(mind: Record, rules: Record, percept: Record) -> None:
 
 
 @kernel
-def must_choose(mind: Record) -> bool:
-    """Whether this is a learner with the ball and no action in hand."""
-    belief = mind.belief
-    if mind.role != LEARNER or not mind.playing or mind.plan.run > 0 or mind.plan.touches > 0 or not has_ball(belief):
-        return False
-    if belief.clock < _FIRST_LOOK:
-        for first, count in ((ME, belief.n_ours), (OPPONENTS, belief.n_theirs)):
-            for i in range(first, first + count):
-                if not belief.tracks[i].ever_seen:
-                    return False
+def due_duty(mind: Record, decides_off_ball: bool) -> int:
+    """The duty in which the player must now choose an action, or NO_DUTY."""
+    belief, is_learner = mind.belief, mind.duty == r.OFF_BALL
+    if not mind.playing or mind.plan.run > 0 or mind.plan.touches > 0:
+        return NO_DUTY
+    if is_learner and has_ball(belief):
+        return r.ON_BALL if belief.clock >= _FIRST_LOOK or _has_seen_everyone(belief) else NO_DUTY
+    is_due = decides_off_ball and belief.clock > mind.assignment.until and belief.ball.age < LOST
+    return mind.duty if is_due and not (is_learner and mind.chasing) else NO_DUTY
+
+
+@kernel
+def _has_seen_everyone(belief: Record) -> bool:
+    for first, count in ((ME, belief.n_ours), (OPPONENTS, belief.n_theirs)):
+        for i in range(first, first + count):
+            if not belief.tracks[i].ever_seen:
+                return False
     return True
 
 
 @kernel
-def describe(mind: Record, rules: Record, features: NDArray[np.float64]) -> None:
-    """Arrange the mind's situation from its belief, and write that situation's features."""
-    belief, points = mind.belief, mind.situation.points
-    goalie = goalie_among(belief, OPPONENTS, belief.n_theirs) if rules.kind == r.BREAKAWAY else -1
-    for first, count, point in ((ME, belief.n_ours, r.LEARNER), (OPPONENTS, belief.n_theirs, r.OPPONENT)):
+def describe(mind: Record, rules: Record, duty: int) -> None:
+    """Arrange the mind's situation from its belief, as the role of this duty sees it."""
+    belief, situation, role = mind.belief, mind.situation, rules.roles[duty]
+    learners, opponents = (ME, OPPONENTS) if duty <= r.OFF_BALL else (OPPONENTS, ME)
+    holder, goalie = ME, ME if duty == r.IN_GOAL else NOBODY
+    if duty != r.ON_BALL:
+        others = int(duty == r.OFF_BALL)
+        holder = max(next_holder(belief, learners + others, rules.learners - others), learners + others)
+    if rules.has_goalie and duty != r.IN_GOAL:
+        others = int(duty == r.OUTFIELD)
+        goalie = goalie_among(belief, opponents + others, rules.opponents - others)
+    for first, count, free in ((learners, rules.learners, r.LEARNER + 1), (opponents, rules.opponents, r.OPPONENT)):
         for i in range(first, first + count):
-            track = belief.tracks[i]
-            if i == goalie:
-                points[r.GOALIE] = track.pos if track.ever_seen else GOAL_CENTER
-            else:
-                points[point] = track.pos if track.ever_seen else _NOWHERE
-                point += 1
-    mind.situation.cycles_left = rules.time_limit - belief.clock
-    arrange(rules, mind.situation)
-    measure(rules, mind.situation, features)
+            point = role.me if i == ME else r.LEARNER if i == holder else r.GOALIE if i == goalie else free
+            free += i != ME and i != holder and i != goalie
+            unseen = GOAL_CENTER if i == goalie else _NOWHERE
+            situation.points[point], situation.source[point] = (
+                belief.tracks[i].pos if belief.tracks[i].ever_seen else unseen,
+                i,
+            )
+    situation.points[r.BALL], situation.ball_vel = belief.ball.pos, belief.ball.vel
+    situation.cycles_left = rules.time_limit - belief.clock
+    arrange(rules, role, situation)
+
+
+@kernel
+def start_action(mind: Record, role: Record, index: int) -> None:
+    """Take up the action that the policy chose in the mind's arranged situation."""
+    belief, plan, action = mind.belief, mind.plan, role.actions[index]
+    point = mind.situation.points[action.point]
+    track = mind.situation.source[action.point] if action.point <= r.GOALIE else NOBODY
+    if action.kind > r.SHOOT:
+        assignment = mind.assignment
+        assignment.kind, assignment.track, assignment.point, assignment.amount = (
+            action.kind,
+            track,
+            point,
+            action.amount,
+        )
+        assignment.until = belief.clock + role.period - 1
+        return
+    plan.kind, plan.touches, plan.mate, plan.way = action.kind, _MOST_TOUCHES, track, point
+    if action.kind == r.PASS and track != NOBODY and not belief.tracks[track].ever_seen:
+        plan.kind = r.HOLD
+    elif action.kind == r.DRIBBLE:
+        angle = math.radians(action.amount)
+        plan.way = unit(GOAL_CENTER - belief.pos) * complex(math.cos(angle), math.sin(angle))
 
 
 @kernel
@@ -132,10 +180,10 @@ def act(mind: Record, rules: Record, command: Record) -> None:
     if mind.playing:
         if belief.ball.age >= LOST:
             mind.plan.run = mind.plan.touches = 0
-            turn_by(belief, command, 60.0)
-        elif mind.role == LEARNER:
+            turn_by(belief, command, _SEARCH_TURN)
+        elif mind.duty == r.OFF_BALL:
             play_learner(mind, command, rules)
-        elif mind.role == OPPONENT:
+        elif mind.duty == r.OUTFIELD:
             play_opponent(mind, command, rules)
         else:
             play_goalie(mind, command, rules)

@@ -5,9 +5,8 @@ import numpy as np
 from touchline.agents.perception.belief import ME, OPPONENTS
 from touchline.core.kernel import inline_kernel, kernel
 from touchline.core.records import Record, layout
-from touchline.soccer.geometry import along, length, scale, unit
-from touchline.soccer.physics import GOAL_CENTER, GOAL_LINE
-from touchline.soccer.tasks import rules as r
+from touchline.soccer.geometry import along, clamp, length, scale, unit
+from touchline.soccer.physics import GOAL_CENTER, GOAL_LEFT, GOAL_LINE, GOAL_RIGHT
 
 # The grid is scored in single precision and padded to a whole number of vectors, so that its loops are vectorised.
 _F = np.float32
@@ -16,7 +15,27 @@ _COLUMN, _ROW = ((steps / (_SIDE - 1)).astype(_F) for steps in divmod(np.arange(
 _OPEN_LANE = _F(0.6)
 GRID = layout(x=("f4", _LANES), y=("f4", _LANES), run=("f4", _LANES), cost=("f4", _LANES), lane=("f4", _LANES))
 
-_GOALIE_DEPTH = 6.0  # nearer the line it is beaten from close in, and further out from afar
+# Getting open. Lengths are in metres. A point's cost is its crowding, 1 / distance for each player, and these terms.
+_USED_WIDTH = 0.78  # of the field
+_BAND_AHEAD, _BAND_DEPTH, _BAND_INSET = 11.0, 10.0, 2.0  # an attacker's band: from the ball, and from the left edge
+_SPREAD_KEEPING, _SPREAD_ADVANCING = 6.0, 3.0  # how many players the ball's own crowding counts for
+_PROGRESS_COST, _RUN_COST = 0.015, _F(0.004)  # for each metre from the goal, and for each metre to run
+_CLAIM_COST = 0.1  # for each teammate who is nearer, in a team of over _SMALL_TEAM
+_SMALL_TEAM = 3
+_LANE_GAIN = _F(0.2)  # for each unit of the tangent, up to _OPEN_LANE
+_PAST_THE_END = _F(1.15)  # an opponent this share of a pass's length along it is no longer in its way
+_SOFTENING = _F(0.1)  # added to a distance before dividing by it
+_FAR_AHEAD = 1000.0 + 0j  # stands for the goal where only progress along x counts
+
+# Defending.
+_KEEPER_MARK = 4.0  # from a keeper, towards the ball
+_ATTACKER_MARK = 2.0  # from an attacker, both towards the ball and towards the goal
+_SPARE_GAP = 4.0  # and 1 more for each shirt number: how far from the ball a defender with nobody to mark stands
+_OWN_SIDE = 0.5  # the weight of a lane's being on the second taker's own side
+_PINCER_SHARE = 0.6  # of its distance from the ball, at which that taker aims to join the lane
+_DEEPEST_BLOCK = 0.7  # of the way from the ball to the goal
+_OFF_THE_LINE, _BEYOND_THE_CENTRE, _FLATTEST = 0.5, 3.0, 0.05  # bounds on where the goalie's bisector ends
+_BLOCK_GAP = 1.5  # the least distance from either end of a lane that is blocked
 
 
 @kernel
@@ -25,18 +44,18 @@ def open_spot(belief: Record, rules: Record, grid: Record, origin: complex, hold
 
     Keepers choose from the whole region, and attackers from a band ahead of the ball, preferring to get forward.
     """
-    width = 0.78 * rules.half_width
-    left, right, spread, progress = -width, width, 6.0, 0.0
-    if rules.kind != r.KEEPAWAY:
-        right = min(origin.real + 11.0, rules.right + (2.0 if rules.kind == r.MOVEDOWNFIELD else -7.0))
-        left, spread, progress = max(right - 10.0, rules.left + 2.0), 3.0, 0.015
-    goal = GOAL_CENTER if rules.kind == r.BREAKAWAY else 1000.0 + 0j  # MoveDownfield only counts progress along x
+    width = _USED_WIDTH * rules.half_width
+    left, right, spread, progress = -width, width, _SPREAD_KEEPING, 0.0
+    if rules.advancing:
+        right = min(origin.real + _BAND_AHEAD, rules.right + rules.support_limit)
+        left, spread, progress = max(right - _BAND_DEPTH, rules.left + _BAND_INSET), _SPREAD_ADVANCING, _PROGRESS_COST
+    goal = GOAL_CENTER if rules.has_goal else _FAR_AHEAD
     x, y, run, cost, lane = grid.x, grid.y, grid.run, grid.cost, grid.lane  # points are relative to the origin
     for k in range(_LANES):
         x[k] = _F(left - origin.real) + _F(right - left) * _COLUMN[k]
         y[k] = _F(-width - origin.imag) + _F(2 * width) * _ROW[k]
         run[k] = _away(x[k], y[k], belief.pos - origin)
-        cost[k] = _F(spread) / (_away(x[k], y[k], 0j) + _F(0.1)) + _F(0.004) * run[k]
+        cost[k] = _F(spread) / (_away(x[k], y[k], 0j) + _SOFTENING) + _RUN_COST * run[k]
         cost[k] += _F(progress) * _away(x[k], y[k], goal - origin)
         lane[k] = _OPEN_LANE
     for first, stop in ((ME + 1, belief.n_ours), (OPPONENTS, OPPONENTS + belief.n_theirs)):
@@ -45,18 +64,18 @@ def open_spot(belief: Record, rules: Record, grid: Record, origin: complex, hold
                 continue
             other, hostile = belief.tracks[i].pos - origin, first == OPPONENTS
             # In a large team, many would make for the best point. Each leaves it to a teammate who is nearer.
-            claim = _F(0.0 if hostile or belief.n_ours <= 3 else 0.1)
+            claim = _F(0.0 if hostile or belief.n_ours <= _SMALL_TEAM else _CLAIM_COST)
             for k in range(_LANES):
                 gap = _away(x[k], y[k], other)
-                cost[k] += _F(1.0) / (gap + _F(0.1)) + (claim if gap < run[k] else _F(0.0))
+                cost[k] += _F(1.0) / (gap + _SOFTENING) + (claim if gap < run[k] else _F(0.0))
                 # The tangent of the angle between the pass and an opponent who is short of its end.
                 ahead = _F(other.real) * x[k] + _F(other.imag) * y[k]
                 tangent = abs(_F(other.imag) * x[k] - _F(other.real) * y[k]) / max(ahead, _F(1e-6))
-                in_the_way = hostile & (ahead > 0) & (ahead < _F(1.15) * (x[k] * x[k] + y[k] * y[k]))
+                in_the_way = hostile & (ahead > 0) & (ahead < _PAST_THE_END * (x[k] * x[k] + y[k] * y[k]))
                 lane[k] = min(lane[k], tangent if in_the_way else _OPEN_LANE)
     best, least = 0, _F(np.inf)
     for k in range(_SIDE * _SIDE):
-        total = cost[k] - _F(0.2) * lane[k]
+        total = cost[k] - _LANE_GAIN * lane[k]
         best, least = (k if total < least else best), min(total, least)
     return origin + complex(x[best], y[best])
 
@@ -81,7 +100,7 @@ def marking_spot(belief: Record, rules: Record, origin: complex, holder: int, bu
             if marked & (1 << j) or not belief.tracks[j].ever_seen:
                 continue
             # Whoever is nearer the goal is the greater threat.
-            threat = 0.0 if rules.kind == r.KEEPAWAY else length(belief.tracks[j].pos - GOAL_CENTER)
+            threat = length(belief.tracks[j].pos - GOAL_CENTER) if rules.advancing else 0.0
             for i in range(belief.n_ours):
                 cost = length(belief.tracks[i].pos - belief.tracks[j].pos) + threat
                 if cost < least and not busy & (1 << i) and belief.tracks[i].ever_seen:
@@ -90,12 +109,12 @@ def marking_spot(belief: Record, rules: Record, origin: complex, holder: int, bu
             break
         if marker == ME:
             pos = belief.tracks[man].pos
-            if rules.kind == r.KEEPAWAY:
-                return pos + scale(unit(origin - pos), 4.0)
-            return pos + scale(unit(origin - pos), 2.0) + scale(unit(GOAL_CENTER - pos), 2.0)
+            if not rules.advancing:
+                return pos + scale(unit(origin - pos), _KEEPER_MARK)
+            return pos + scale(unit(origin - pos), _ATTACKER_MARK) + scale(unit(GOAL_CENTER - pos), _ATTACKER_MARK)
         busy |= 1 << marker
         marked |= 1 << man
-    return blocking_spot(origin, 4.0 + belief.unum)
+    return blocking_spot(origin, _SPARE_GAP + belief.unum)
 
 
 @kernel
@@ -105,22 +124,33 @@ def pincer_spot(belief: Record, origin: complex, holder: int, partner: int) -> c
     lane, least = covered, np.inf
     for j in range(OPPONENTS, OPPONENTS + belief.n_theirs):
         way = unit(belief.tracks[j].pos - origin)
-        cosine = along(way, covered).real - 0.5 * along(way, unit(belief.pos - origin)).real
+        cosine = along(way, covered).real - _OWN_SIDE * along(way, unit(belief.pos - origin)).real
         if j != holder and belief.tracks[j].ever_seen and cosine < least:
             lane, least = way, cosine
-    return origin + scale(lane, 0.6 * length(origin - belief.pos))
+    return origin + scale(lane, _PINCER_SHARE * length(origin - belief.pos))
 
 
 @kernel
 def blocking_spot(ball: complex, gap: float) -> complex:
     """The point this far from the ball on its way to the goal."""
-    return ball + scale(unit(GOAL_CENTER - ball), min(gap, 0.7 * length(GOAL_CENTER - ball)))
+    return ball + scale(unit(GOAL_CENTER - ball), min(gap, _DEEPEST_BLOCK * length(GOAL_CENTER - ball)))
 
 
 @kernel
-def guarding_spot(rules: Record, ball: complex) -> complex:
+def guarding_spot(ball: complex, depth: float) -> complex:
     """The goalie's place: out from its line along the bisector of the goal's outer parts as seen from the ball."""
-    left, right = rules.fixed[r.GOAL_LEFT - r.FIXED], rules.fixed[r.GOAL_RIGHT - r.FIXED]
-    bisector = unit(unit(left - ball) + unit(right - ball))
-    to_line = min((GOAL_LINE - 0.5 - ball.real) / max(bisector.real, 0.05), length(GOAL_CENTER - ball) + 3.0)
-    return ball + scale(bisector, max(to_line - _GOALIE_DEPTH, 0.0))
+    bisector = unit(unit(GOAL_LEFT - ball) + unit(GOAL_RIGHT - ball))
+    to_line = min(
+        (GOAL_LINE - _OFF_THE_LINE - ball.real) / max(bisector.real, _FLATTEST),
+        length(GOAL_CENTER - ball) + _BEYOND_THE_CENTRE,
+    )
+    return ball + scale(bisector, max(to_line - depth, 0.0))
+
+
+@kernel
+def lane_spot(me: complex, ball: complex, target: complex) -> complex:
+    """The nearest point of the lane from the ball to a target."""
+    way = unit(target - ball)
+    return ball + scale(
+        way, clamp(along(me - ball, way).real, _BLOCK_GAP, max(length(target - ball) - _BLOCK_GAP, _BLOCK_GAP))
+    )

@@ -1,83 +1,160 @@
 """The arena with no sockets: the simulator hands records straight to the players, inside one compiled loop."""
 
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from touchline.core.game import Game
-from touchline.core.kernel import kernel
-from touchline.core.policy import AnyPolicy
-from touchline.core.records import LEFT, MAX_TEAM, RIGHT, Records
-from touchline.experiments.arenas.match import ASKING, ENDED, Match, think
+from touchline.core.kernel import claim, kernel
+from touchline.core.policy import BatchPolicy
+from touchline.core.records import LEFT, MAX_TEAM, RIGHT, Record, Records, as_records, layout, new_records
+from touchline.experiments.arenas.driver import check_seed, plays_in_turn
+from touchline.experiments.arenas.match import ASKING, MATCH, Matches, Policies, think
+from touchline.experiments.arenas.soccer import SoccerArena
+from touchline.experiments.arenas.trajectories import is_full
 from touchline.rcssserver.embedded.sensors import look, sense
+from touchline.rcssserver.embedded.state import WORLD
 from touchline.rcssserver.embedded.world import join, new_world, obey, step, submit
 from touchline.soccer.params import make_params
 from touchline.soccer.tasks import Setup
 
+# The compiled loop returns after so many cycles of each game, so that Ctrl-C is heard.
+_CYCLES_A_CALL = 20_000
+_BATCH_GAMES = 256  # in play at once for a BatchPolicy
 
-class EmbeddedArena:
-    """One task on the embedded server."""
+PITCH = layout(match=MATCH, worlds=(WORLD, 1))
+_NEXT_PITCH, _NEXT_GAME = 0, 8  # the threads' counters, on cache lines of their own
+_NO_SEEDS = np.zeros(0, np.int64)
+
+
+def count_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, "games")
+
+
+class EmbeddedMatches(Matches):
+    """So many matches, each on a simulator of its own."""
+
+    def __init__(self, setup: Setup, vision: str, count: int = 1, threads: int = 1) -> None:
+        params = make_params(setup.server_options(vision))
+        worlds = new_world(params)
+        worlds[0].spare_sights = True
+        seats = [(seat, LEFT if seat.team == setup.roles[0] else RIGHT, seat.shirt) for seat in setup.seats()]
+        for seat, side, shirt in seats:
+            join(worlds, side * MAX_TEAM + shirt - 1, seat.goalie)
+        self.pitches = new_records(PITCH, count)
+        self.pitches["worlds"] = worlds
+        self.worlds = as_records(self.pitches["worlds"][0])  # the first match's
+        super().__init__(as_records(self.pitches["match"]), setup, params, seats)
+        self._helpers, self._counters = min(threads, count) - 1, np.zeros(16, np.int64)
+        _run_all(self.pitches, self._counters, _NO_SEEDS, 0)  # compiles, or loads the compiled code
+
+    def advance(self, cycles: int = _CYCLES_A_CALL, seeds: NDArray[np.int64] = _NO_SEEDS) -> None:
+        """Run each match until it needs Python, has no game left, or has run so many cycles."""
+        arguments = (self.pitches, self._counters, seeds, cycles)
+        self._counters[_NEXT_PITCH] = 0
+        helpers = (
+            [_pool(self._helpers).submit(_run_all, *arguments) for _ in range(self._helpers)] if self._helpers else ()
+        )
+        try:
+            try:
+                _run_all(*arguments)
+            finally:
+                for helper in helpers:
+                    helper.cancel() or helper.exception()
+            for helper in helpers:
+                helper.cancelled() or helper.result()
+        except Exception as error:
+            self.blame(error)
+
+    def step(self, cycles: int = 1) -> dict[str, Game] | None:
+        """Run the game that `begin` began for so many cycles, or to its end, and then return its trajectories."""
+        tables = self.driver.tables
+        for _ in range(cycles):
+            self.advance(1)
+            while tables["is_asking"][0]:
+                self.driver.answer()
+                self.advance(1)
+            if (game := self.collect(not tables["is_busy"][0])) is not None:
+                return game
+        return None
+
+    def play(self, policies: Policies, seeds: Sequence[int]) -> list[dict[str, Game]]:
+        """Play a game for each seed, on whichever simulator is free."""
+        for seed in (min(seeds), max(seeds)) if len(seeds) else ():
+            check_seed(seed)
+        self.seat(policies)
+        driver, queue, counters = self.driver, np.array(seeds, np.int64), self._counters
+        is_busy, is_asking = driver.tables["is_busy"], driver.tables["is_asking"]
+        counters[_NEXT_GAME] = 0
+        while counters.item(_NEXT_GAME) < len(queue) or any(is_busy.tolist()):
+            self.advance(_CYCLES_A_CALL // len(is_busy), queue)
+            if any(is_asking.tolist()):
+                driver.answer()
+            driver.drain(only_full=True)
+        return driver.games(seeds)
+
+
+class EmbeddedArena(SoccerArena):
+    """One task on the embedded server. The games do not depend on the number of threads."""
 
     missed_cycles = 0  # the simulator waits for every player
 
-    def __init__(self, setup: Setup, vision: str = "noisy") -> None:
-        params = make_params(setup.server_options(vision))
-        self.worlds = new_world(params)
-        self.worlds[0].spare_sights = True
-        seats, shirts = [], {LEFT: 0, RIGHT: 0}
-        for seat in setup.seats():
-            side = LEFT if seat.role == setup.roles[0] else RIGHT
-            join(self.worlds, side * MAX_TEAM + shirts[side], seat.goalie)
-            shirts[side] += 1
-            seats.append((seat, side, shirts[side]))
-        self.match = Match(setup, params, seats)
-        self.advance(0)  # compiles, or loads the compiled code
+    def __init__(self, setup: Setup, vision: str = "noisy", threads: int | None = None) -> None:
+        self.setup, self._vision, self._threads = setup, vision, threads or count_cores()
+        self._matches = {self._threads: EmbeddedMatches(setup, vision, self._threads, self._threads)}
 
-    def play(self, policy: AnyPolicy, seeds: Sequence[int]) -> list[Game]:
-        """Play a game for each seed."""
-        self.match.begin(policy, seeds)
-        games = []
-        while self.match.busy:
-            if game := self.advance(10_000):
-                games.append(game)
-        return games
-
-    def advance(self, cycles: int) -> Game | None:
-        """Run so many cycles of what the match has queued, or fewer if a game ends, and return that game."""
-        return self.match.run(run_cycles, self.worlds, cycles)
+    def play_seats(self, policies: Policies, seeds: Sequence[int]) -> list[dict[str, Game]]:
+        is_batched = any(isinstance(policy, BatchPolicy) for policy in policies.values())
+        count = (
+            1
+            if any(map(plays_in_turn, policies.values())) or len(seeds) == 1
+            else _BATCH_GAMES
+            if is_batched
+            else self._threads
+        )
+        if count not in self._matches:
+            self._matches[count] = EmbeddedMatches(self.setup, self._vision, count, self._threads)
+        return self._matches[count].play(policies, seeds)
 
 
 @kernel
-def run_cycles(
-    states: Records,
-    minds: Records,
-    percepts: Records,
-    commands: Records,
-    scenes: Records,
-    orders: Records,
-    log: NDArray[np.int64],
-    reward: NDArray[np.float64],
-    explored: NDArray[np.bool_],
-    features: NDArray[np.float64],
-    data: NDArray[np.float64],
-    worlds: Records,
-    cycles: int,
-) -> int:
-    """Run so many cycles, or until a game ends or a Python policy is asked."""
-    slots, status = worlds[0].slots, 0
+def _run_all(pitches: Records, counters: NDArray[np.int64], seeds: NDArray[np.int64], cycles: int) -> None:
+    """Every thread calls this, and takes the pitches that no other has."""
+    while True:
+        index = claim(counters, _NEXT_PITCH)
+        if index >= len(pitches):
+            return
+        _run(pitches[index], counters, seeds, cycles)
+
+
+@kernel
+def _run(pitch: Record, counters: NDArray[np.int64], seeds: NDArray[np.int64], cycles: int) -> None:
+    match, worlds = pitch.match, pitch.worlds[:]
+    table, slots = match.table, worlds[0].slots
     for _ in range(cycles):
-        if not states[0].asking:
-            look(worlds, scenes[0])
-            for i in range(len(minds)):
-                sense(worlds, slots[i], percepts[i])
-        status = think(states, minds, percepts, commands, scenes, orders, log, reward, explored, features, data)
-        if status == ASKING:
-            break
-        obey(worlds, orders[0])
-        for i in range(len(minds)):
-            submit(worlds, slots[i], commands[i])
+        if not table.is_busy:
+            game = claim(counters, _NEXT_GAME) if len(seeds) else 0
+            if game >= len(seeds):
+                return
+            table.is_busy, table.game, table.seed = True, game, seeds[game]
+        if not table.is_asking:
+            if is_full(table):
+                return
+            look(worlds, match.scenes[0])
+            for i in range(match.count):
+                sense(worlds, slots[i], match.percepts[i])
+        if think(match) == ASKING:
+            return
+        obey(worlds, match.orders[0])
+        for i in range(match.count):
+            submit(worlds, slots[i], match.commands[i])
         step(worlds)
-        if status == ENDED:
-            break
-    return status

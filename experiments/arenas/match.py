@@ -1,273 +1,353 @@
-"""The thinking in a match, with no I/O: the players, the referee, the policy, and the record of its decisions.
+"""The thinking in a soccer match, with no I/O: the players, the referee and the policies.
 
 Every transport runs the same cycle: fill `percepts` and `scenes`, `think`, then send `orders` and `commands`. This
-module only takes turns and keeps the books; nothing that the referee or another player knows reaches a player here.
+module only takes turns; nothing that the referee or another player knows reaches a player here.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple, NoReturn
 
 import numpy as np
-from numpy.typing import NDArray
 
-from touchline.agents.roles.mind import LEARNER, MIND, act, describe, must_choose, restart, seat_mind, update
-from touchline.agents.roles.play import start_action
+from touchline.agents.roles.mind import MIND, NO_DUTY, act, describe, due_duty, restart, seat_mind, start_action, update
 from touchline.core import records as rec
-from touchline.core.game import Agent, Game, Outcome
-from touchline.core.kernel import kernel
-from touchline.core.policy import AnyPolicy, CompiledPolicy
-from touchline.core.records import COMMAND, ORDERS, PERCEPT, SCENE, Record, Records, layout, new_records
-from touchline.core.streams import below, seed_streams
-from touchline.experiments.arenas.checks import ask, bind, check_action, check_policy, check_seed
+from touchline.core.errors import InputError, TouchlineError
+from touchline.core.game import GOING_ON, Game, Outcome
+from touchline.core.kernel import floats_at, kernel
+from touchline.core.plugins import blaming
+from touchline.core.policy import AnyPolicy
+from touchline.core.records import (
+    COMMAND,
+    MAX_PLAYERS,
+    ORDERS,
+    PERCEPT,
+    SCENE,
+    Record,
+    Records,
+    as_records,
+    layout,
+    new_records,
+)
+from touchline.experiments.arenas import trajectories as t
+from touchline.experiments.arenas.driver import BuiltIn, Caller, Driver, Seating, check_policy_name
 from touchline.soccer.geometry import norm2
 from touchline.soccer.physics import reach
 from touchline.soccer.tasks import Seat, Setup
-from touchline.soccer.tasks.hand_coded import hand_coded
-from touchline.soccer.tasks.referee import GOING_ON, PARKED, REFEREE, UNPARKED, judge, park, place, score
-from touchline.soccer.tasks.rules import RULES
+from touchline.soccer.tasks import rules as r
+from touchline.soccer.tasks.features import RULE, measure
+from touchline.soccer.tasks.referee import PARKED, REFEREE, UNPARKED, judge, park, place
 
-_RANDOM, _HAND_CODED, _HOLD, _PACKED, _PYTHON = range(5)
-_NAMED = {"random": _RANDOM, "hand-coded": _HAND_CODED, "hold": _HOLD}
-_STREAMS_OF_THE_POLICY = 2
-_KEPT, _RECEIVED = int(Outcome.KEPT), int(Outcome.RECEIVED)
+# For each role, or seat of one such as `defenders_2`, who chooses.
+Policies = Mapping[str, AnyPolicy | Caller]
 
-# What a cycle's thinking came to: it is done; it is done and a game has ended; it waits for a Python policy's answer.
+# What a cycle's thinking came to: it is done; it is done and a game has ended; it waits for answers from Python.
 DONE, ENDED, ASKING = range(3)
+NO_TRAJECTORY = -1
+_MOST_REPEATS = 10_000  # of the trainer's orders, before a game can start
+_rule = RULE.call
 
-STATE = layout(
-    rules=RULES,
-    refereed="?",
-    referee=REFEREE,
-    policy="i8",
-    streams=("u8", 1),
-    queued="?",  # whether a game waits to start, and its seed
-    seed="i8",
-    decisions="i8",
-    asking="?",  # whether the player in this seat waits for this answer
+PLAYER = layout(
     seat="i8",
-    answer="i8",
+    trajectories=("i8", 2),  # that of its decisions with the ball, and that of those without
+    chose="i8",  # the one in which it has just decided
 )
-# Rows of the log, which has a column for each decision.
-_CYCLE, _ACTOR, _ACTION, _DURATION, _OUTCOME = range(5)
+MATCH = layout(
+    table=t.TABLE,
+    duties=("i8", t.MAX_TRAJECTORIES),
+    rules=r.RULES,
+    is_refereed="?",
+    referee=REFEREE,
+    is_lost="?",  # set by a transport if some of the last orders may not have arrived
+    repeats="i8",
+    count="i8",
+    turn="i8",  # the next player to be asked in this cycle
+    players=(PLAYER, MAX_PLAYERS),
+    scenes=(SCENE, 1),
+    orders=(ORDERS, 1),
+    minds=(MIND, MAX_PLAYERS),
+    percepts=(PERCEPT, MAX_PLAYERS),
+    commands=(COMMAND, MAX_PLAYERS),
+)
 
 
-class Match:
-    """The minds of any of a task's players and, if `refereed`, of its trainer."""
+class Result(NamedTuple):
+    """What a referee knows of a game."""
+
+    score: float
+    cycles: int
+    ending: Outcome
+
+
+class Matches:
+    """Matches of one task, each with the minds of some of its players and, if `refereed`, of its trainer."""
 
     def __init__(
-        self, setup: Setup, params: Record, seats: Sequence[tuple[Seat, int, int]] = (), refereed: bool = True
+        self,
+        records: Records,
+        setup: Setup,
+        params: Record,
+        seats: Sequence[tuple[Seat, int, int]],
+        refereed: bool = True,
     ) -> None:
-        self.setup = setup
-        self.percepts, self.commands = new_records(PERCEPT, len(seats)), new_records(COMMAND, len(seats))
-        self.scenes, self.orders = new_records(SCENE, 1), new_records(ORDERS, 1)
-        self.minds = new_records(MIND, len(seats))
-        for i, (seat, side, unum) in enumerate(seats):
-            seat_mind(self.minds[i], setup, params, seat, side, unum)
+        """`records` are blank MATCH records, and `seats` gives each player's seat, side and shirt."""
+        self.records, self.setup, self._seats = records, setup, [seat for seat, _, _ in seats]
+        minds = new_records(MIND, len(seats))
+        for mind, (seat, side, unum) in zip(minds, seats, strict=True):
+            seat_mind(mind, setup, params, seat, side, unum)
             if not refereed:
-                restart(self.minds[i])
-        states = new_records(STATE, 1)
-        state = states[0]
-        state.rules, state.refereed = setup.rules[0], refereed
-        state.referee.reach = reach(params)
-        # Views of single fields, which Python reads many times faster than attributes of a record.
-        self._state = {name: states[name] for name in STATE.names or ()}
-        self._referee = {name: states["referee"][name] for name in REFEREE.names or ()}
-        self._kind = int(state.rules.kind)
+                restart(mind)
+        records["minds"][:, : len(seats)] = minds
+        records["players"]["seat"][:, : len(seats)] = [seat.number for seat in self._seats]
+        records["rules"], records["is_refereed"], records["count"] = setup.rules, refereed, len(seats)
+        records["referee"]["reach"] = reach(params)
+        self.driver = Driver(records["table"], setup.spec.score)
+        self._trajectories = records["players"]["trajectories"]
+        self._duties, self._is_refereed = records["duties"], refereed
 
-        most = state.rules.time_limit * state.rules.learners + 1
-        self._log = np.zeros((5, most), np.int64)
-        self._reward, self._explored = np.zeros(most), np.zeros(most, np.bool_)
-        self._features = np.zeros((most, state.rules.n_features))
-        self.states = states
-        self._arrays = (states, self.minds, self.percepts, self.commands, self.scenes, self.orders)
-        self._books = (self._log, self._reward, self._explored, self._features)
-        self._policy: AnyPolicy = "random"
-        self._data = np.zeros(0)
-        self._seeds: Iterator[int] = iter(())
+    def seat(self, policies: Policies, is_logged: bool = True) -> None:
+        """Drop the games in play, and let these policies play later ones.
+
+        With the ball, a seat that has none plays the task's first fixed policy. Without it, it does as its role does.
+        """
+        setup, seatings, unused = self.setup, list[Seating](), set(policies)
+        _drop_games(self.records)
+        self._trajectories.fill(NO_TRAJECTORY)
+        for role in setup.deciding_roles:
+            duty, places = setup.ground(role).role.duty, dict[str, int]()
+            for seat in setup.seats(role):
+                own = f"{role}_{seat.shirt}"
+                given = own if own in policies else role
+                unused -= {own, role}
+                if seat not in self._seats or (given not in policies and duty != r.ON_BALL):
+                    continue
+                name = given if duty == r.ON_BALL or seat.goalie else own
+                if name not in places:
+                    places[name], self._duties[:, len(seatings)] = len(seatings), duty
+                    policy = policies.get(given, (*setup.policies_of(role)[1:], "random")[0])
+                    logged = is_logged and self._is_refereed and given in policies
+                    seatings.append(Seating(name, setup.task_of(role), self._resolve(role, policy), logged))
+                self._trajectories[:, self._seats.index(seat), int(duty != r.ON_BALL)] = places[name]
+        if unused:
+            raise InputError(
+                f"{setup.name} has no role or seat {min(unused)!r}. Give one of {', '.join(setup.deciding_roles)}, "
+                f"or one with a shirt number, such as {setup.roles[0]}_1."
+            )
+        self.driver.seat(seatings)
+
+    def _resolve(self, role: str, policy: AnyPolicy | Caller) -> AnyPolicy | BuiltIn | Caller:
+        if not isinstance(policy, str) or policy == "random":
+            return policy
+        check_policy_name(policy, self.setup.task, self.setup.policies_of(role))
+        rule = self.setup.ground(role).role.policies[policy]
+        return BuiltIn(RULE.address(rule.choose), np.array(rule.thresholds, float))
 
     @property
     def learning_side(self) -> int:
         """The side whose players the referee takes for the learners: the left unless set."""
-        return int(self._referee["learning_side"][0])
+        return int(self.records["referee"]["learning_side"][0])
 
     @learning_side.setter
     def learning_side(self, side: int) -> None:
-        self._referee["learning_side"][0] = side
+        self.records["referee"]["learning_side"] = side
 
-    @property
-    def busy(self) -> bool:
-        """Whether a game is being played or waits to be."""
-        return bool(self._state["queued"][0])
-
-    @property
-    def actors(self) -> NDArray[np.int64]:
-        """The shirt of whoever made each decision so far, in the game that was placed last."""
-        return self._log[_ACTOR, : self._state["decisions"][0]]
-
-    def begin(self, policy: AnyPolicy, seeds: Iterable[int]) -> None:
-        """Queue a game for each seed, dropping any in progress. With no referee, just play `policy` from now on."""
-        check_policy(policy, self.setup.task, self.setup.policies)
-        if isinstance(policy, str):
-            self._state["policy"][0] = _NAMED[policy]
-        elif isinstance(policy, CompiledPolicy):
-            self._state["policy"][0], self._data = _PACKED, bind(policy)
-        else:
-            self._state["policy"][0] = _PYTHON
-        if self._referee["phase"][0] != PARKED:
-            self._referee["phase"][0] = UNPARKED
-        self._state["asking"][0] = False
-        self._policy, self._seeds = policy, iter(seeds)
-        self._queue_next()
-
-    def stage(self, staging: Records) -> None:
+    def stage(self, staging: Records, which: slice | np.ndarray = slice(None)) -> None:
         """Start later games from these positions, as far as they are given."""
-        self._referee["staging"][0] = staging
+        self.records["referee"]["staging"][which] = staging
 
-    def think(self) -> Game | None:
-        """Do one cycle's thinking, and return the game if one has just ended."""
-        return self.run(think)
+    def begin(self, policies: Policies, seed: int, is_logged: bool = True) -> None:
+        """Have the first match play one game. With no referee, it plays these policies from now on."""
+        self.seat(policies, is_logged)
+        self.driver.queue(0, seed)
+        if not self._is_refereed:
+            _start(self.records)
 
-    def run(self, cycles: Callable[..., int], *more: object) -> Game | None:
-        """Call a kernel that takes the arguments of `think`, and more, until it is no longer ASKING."""
-        while (status := cycles(*self._arrays, *self._books, self._data, *more)) == ASKING:
-            self._ask(self._state["decisions"].item())
-        if status != ENDED:
-            return None
-        game = self._game()
-        self._queue_next()
-        return game
+    def collect(self, has_ended: bool) -> dict[str, Game] | None:
+        """After some cycles of the game that `begin` began: its trajectories, if it has ended."""
+        self.driver.drain(only_full=True)
+        return self.driver.games(self.driver.tables["seed"][:1])[0] if has_ended else None
 
-    def _ask(self, n: int) -> None:
-        """Have the Python policy answer the game's nth decision."""
-        features, count = self._features[n].copy(), len(self.setup.task.actions)
-        if isinstance(self._policy, Agent):
-            reward = self._referee["earned"].item() - self._reward.item(n - 1) if n else 0.0
-            action, self._explored[n] = self._policy.choose(features, reward)
-        else:
-            assert callable(self._policy)
-            action, self._explored[n] = self._policy(features), False
-        check_action(action, count)
-        self._state["answer"][0] = action
+    def result(self) -> Result:
+        """Of the game that has just ended in the first match."""
+        play = self.records[0].referee.play
+        return Result(self.setup.spec.score(float(play.earned)), int(play.clock), Outcome(play.ending))
 
-    def _queue_next(self) -> None:
-        seed = next(self._seeds, None)
-        self._state["queued"][0] = seed is not None
-        if seed is not None:
-            check_seed(seed)
-            # A referee starts the policy's stream afresh with each game. Without one it runs on from here.
-            self._state["seed"][0] = self._state["streams"][0] = seed
+    def blame(self, error: Exception) -> NoReturn:
+        """Raise an error of the compiled loop under the name of a user's task, whose functions ran inside it."""
+        with blaming(self.setup.name):
+            raise error
 
-    def _game(self) -> Game:
-        count = self._state["decisions"][0]
-        cycle, actor, action, duration, outcome = self._log[:, :count].copy()
-        features = self._features[: count + 1].copy()
-        return Game(
-            seed=self._state["seed"].item(),
-            score=score(self._kind, self._referee["earned"].item()),
-            cycles=self._referee["clock"].item(),
-            ending=Outcome(self._referee["ending"].item()),
-            cycle=cycle,
-            actor=actor,
-            features=features[:count],
-            action=action,
-            explored=self._explored[:count].copy(),
-            reward=self._reward[:count].copy(),
-            duration=duration,
-            outcome=outcome,
-            last_features=features[count],
-        )
+
+class Match(Matches):
+    """One match, for a transport that carries its records to a server and back."""
+
+    def __init__(
+        self, setup: Setup, params: Record, seats: Sequence[tuple[Seat, int, int]] = (), refereed: bool = True
+    ) -> None:
+        super().__init__(new_records(MATCH, 1), setup, params, seats, refereed)
+        own = {name: as_records(self.records[name][0]) for name in ("percepts", "commands", "scenes", "orders")}
+        self.percepts, self.commands = own["percepts"][: len(seats)], own["commands"][: len(seats)]
+        self.scenes, self.orders = own["scenes"], own["orders"]
+        self.is_lost = self.records["is_lost"]
+
+    def think(self, caller: Callable[["Match"], None] | None = None) -> dict[str, Game] | None:
+        """Do one cycle's thinking, and return the game if it has just ended.
+
+        `caller` is shown the match whenever Python is asked, so as to give CALLER's actions, and at the game's end.
+        """
+        while True:
+            try:
+                status = _think(self.records)
+            except Exception as error:
+                self.blame(error)
+            if caller and status != DONE:
+                caller(self)
+            if status != ASKING:
+                break
+            self.driver.answer()
+        return self.collect(status == ENDED)
 
 
 @kernel
-def think(
-    states: Records,
-    minds: Records,
-    percepts: Records,
-    commands: Records,
-    scenes: Records,
-    orders: Records,
-    log: NDArray[np.int64],
-    reward: NDArray[np.float64],
-    explored: NDArray[np.bool_],
-    features: NDArray[np.float64],
-    data: NDArray[np.float64],
-) -> int:
-    """One cycle's thinking, or after ASKING the rest of it. Players choose in the order of their seats."""
-    state = states[0]
-    rules, referee = state.rules, state.referee
-    if not state.asking:
-        state.seat = 0
-        for i in range(len(minds)):
-            update(minds[i], rules, percepts[i])
-        if state.refereed and _referee(state, scenes[0], orders[0]):
-            _close_books(state, minds, log, reward, features)
-            for i in range(len(minds)):
-                act(minds[i], rules, commands[i])
-            return ENDED
+def drop_game(match: Record) -> None:
+    match.table.is_busy = match.table.is_asking = False
+    if match.referee.phase != PARKED:
+        match.referee.phase = UNPARKED
 
-    in_play = not state.refereed or (referee.phase > PARKED and orders[0].call == rec.NO_CALL)
-    for i in range(state.seat, len(minds)):
-        mind = minds[i]
-        if state.asking or (in_play and must_choose(mind)):
-            n = state.decisions
-            exploring = False
-            if state.asking:
-                action, exploring, state.asking = state.answer, explored[n], False
-            else:
-                describe(mind, rules, features[n])
-                if state.policy == _PYTHON:
-                    state.asking, state.seat = True, i
-                    return ASKING
-                if state.policy == _PACKED:
-                    action, exploring = ask(data, features[n], state.streams)
-                elif state.policy == _RANDOM:
-                    action = below(state.streams, 0, rules.n_actions)
-                else:
-                    action = hand_coded(rules, mind.situation) if state.policy == _HAND_CODED else 0
-            start_action(mind, rules.actions[action])
-            if state.refereed:
-                log[_CYCLE, n], log[_ACTOR, n], log[_ACTION, n] = referee.clock, mind.belief.unum, action
-                reward[n], explored[n] = referee.earned, exploring
-                state.decisions += 1
-        act(mind, rules, commands[i])
+
+@kernel
+def _drop_games(matches: Records) -> None:
+    for match in matches:
+        drop_game(match)
+
+
+@kernel
+def _think(matches: Records) -> int:
+    return think(matches[0])
+
+
+@kernel
+def _start(matches: Records) -> None:
+    t.start_game(matches[0].table)
+
+
+@kernel
+def think(match: Record) -> int:
+    """One cycle's thinking, or after ASKING the rest of it. Players choose in the order of their seats."""
+    table, rules, status = match.table, match.rules, DONE
+    if table.is_asking:
+        table.is_asking = False
+        for i in range(match.turn):
+            index = match.players[i].chose
+            if (
+                index != NO_TRAJECTORY
+                and table.trajectories[index].is_waiting
+                and table.trajectories[index].seat == match.players[i].seat
+            ):
+                _take_action(match, i, index)
+    else:
+        for i in range(match.count):
+            update(match.minds[i], rules, match.percepts[i])
+            match.players[i].chose = NO_TRAJECTORY
+        match.turn = 0
+        if match.is_refereed:
+            status = _referee(match)
+            if match.orders[0].call != rec.NO_CALL or match.referee.phase == PARKED:
+                match.turn = match.count
+        elif match.count and match.percepts[0].call == rec.START:
+            table.seed += 1
+            t.start_game(table)
+
+    while match.turn < match.count:
+        player = match.players[match.turn]
+        duty = due_duty(match.minds[match.turn], player.trajectories[1] != NO_TRAJECTORY)
+        index = NO_TRAJECTORY if duty == NO_DUTY else player.trajectories[0 if duty == r.ON_BALL else 1]
+        if index != NO_TRAJECTORY:
+            if table.trajectories[index].is_waiting:  # for a teammate who also believes that it has the ball
+                return ASKING
+            _choose(match, match.turn, index)
+        match.turn += 1
+    if table.is_asking:
+        return ASKING
+    for i in range(match.count):
+        act(match.minds[i], rules, match.commands[i])
+    return status
+
+
+@kernel
+def _observe(match: Record, i: int, index: int, ending: int) -> None:
+    """Open a trajectory's next decision, or its end, with what one player believes."""
+    mind, play, trajectory = match.minds[i], match.referee.play, match.table.trajectories[index]
+    role, clock = match.rules.roles[match.duties[index]], play.clock if match.is_refereed else mind.belief.clock
+    rewards = match.referee.rewards[:]
+    t.open_decision(match.table, index, match.players[i].seat, mind.belief.unum, clock, rewards, play.earned, ending)
+    describe(mind, match.rules, match.duties[index])
+    if trajectory.policy.is_logged or trajectory.policy.kind != t.BUILT_IN:
+        measure(match.rules, role, mind.situation, floats_at(trajectory.features, role.n_features))
+
+
+@kernel
+def _choose(match: Record, i: int, index: int) -> None:
+    trajectory = match.table.trajectories[index]
+    policy, match.players[i].chose = trajectory.policy, index
+    _observe(match, i, index, GOING_ON)
+    if policy.kind == t.BUILT_IN:
+        role, thresholds = match.rules.roles[match.duties[index]], floats_at(policy.weights, policy.n_weights)
+        trajectory.now.action = _rule(policy.function, (match.minds[i].situation, role, thresholds))
+    else:
+        t.decide(match.table, index)
+    if not trajectory.is_waiting:
+        _take_action(match, i, index)
+
+
+@kernel
+def _take_action(match: Record, i: int, index: int) -> None:
+    t.log_decision(match.table, index)
+    start_action(match.minds[i], match.rules.roles[match.duties[index]], match.table.trajectories[index].now.action)
+
+
+@kernel
+def _referee(match: Record) -> int:
+    """Give the trainer's orders, and return whether a game has ENDED."""
+    referee, table, scene, orders = match.referee, match.table, match.scenes[0], match.orders[0]
+    if orders.call != rec.NO_CALL and not _have_arrived(match):
+        referee.phase, match.repeats = UNPARKED, match.repeats + 1
+        if match.repeats > _MOST_REPEATS:
+            raise TouchlineError("The trainer's orders keep getting lost, so no game can start. Use a better network.")
+    orders.call, match.is_lost = rec.NO_CALL, False
+    if referee.phase == UNPARKED:
+        park(referee, scene, orders)
+    elif referee.phase != PARKED:
+        match.repeats = 0
+        judge(referee, match.rules, scene)
+        if referee.play.ending != GOING_ON:
+            _finish(match)
+            park(referee, scene, orders)
+            return ENDED
+    elif table.is_busy:
+        place(referee, match.rules, scene, table.seed, orders)
+        t.start_game(table)
     return DONE
 
 
 @kernel
-def _referee(state: Record, scene: Record, orders: Record) -> bool:
-    """Give the trainer's orders, and return whether a game has just ended."""
-    referee = state.referee
-    orders.call = rec.NO_CALL
-    if referee.phase == UNPARKED:
-        park(referee, scene, orders)
-    elif referee.phase != PARKED:
-        judge(referee, state.rules, scene)
-        if referee.ending != GOING_ON:
-            park(referee, scene, orders)
-            return True
-    elif state.queued:
-        place(referee, state.rules, scene, state.seed, orders)
-        seed_streams(state.streams, state.seed, _STREAMS_OF_THE_POLICY)
-        state.decisions = 0
-    return False
+def _have_arrived(match: Record) -> bool:
+    """Whether the server has carried out the last cycle's orders, and each of our players has heard the call."""
+    arrived = not match.is_lost
+    for i in range(match.count):
+        arrived &= match.percepts[i].call == match.orders[0].call
+    return arrived
 
 
 @kernel
-def _close_books(
-    state: Record, minds: Records, log: NDArray[np.int64], reward: NDArray[np.float64], features: NDArray[np.float64]
-) -> None:
-    """Turn the running totals into each decision's own reward, duration and outcome, and take the last observation."""
-    referee, count = state.referee, state.decisions
-    log[_CYCLE, count], reward[count] = referee.clock, referee.earned
-    for n in range(count):
-        reward[n] = reward[n + 1] - reward[n]
-        log[_DURATION, n] = log[_CYCLE, n + 1] - log[_CYCLE, n]
-        log[_OUTCOME, n] = _KEPT if log[_ACTOR, n + 1] == log[_ACTOR, n] else _RECEIVED
-    if count:
-        log[_OUTCOME, count - 1] = referee.ending
-    closest, least = -1, np.inf
-    for i in range(len(minds)):
-        distance = norm2(minds[i].belief.ball.pos - minds[i].belief.pos)
-        if minds[i].role == LEARNER and distance < least:
-            closest, least = i, distance
-    if closest >= 0:
-        describe(minds[closest], state.rules, features[count])
+def _finish(match: Record) -> None:
+    """End each trajectory with the belief of its player who is nearest the ball."""
+    match.table.is_busy = False
+    for index in range(match.table.count):
+        closest, least = -1, np.inf
+        for i in range(match.count):
+            belief, trajectories = match.minds[i].belief, match.players[i].trajectories
+            distance = norm2(belief.ball.pos - belief.pos)
+            if (trajectories[0] == index or trajectories[1] == index) and distance < least:
+                closest, least = i, distance
+        _observe(match, closest, index, match.referee.play.ending)
+        t.log_decision(match.table, index)

@@ -8,7 +8,7 @@ from touchline.core.errors import InputError
 from touchline.soccer.tasks import Setup, load_task
 
 if TYPE_CHECKING:
-    from touchline.experiments.gym.domain import GymDomain
+    from touchline.experiments.domains.environment import GymDomain
 
 GYM = "gym:"
 
@@ -26,6 +26,6 @@ def load_domain(
         raise InputError(f"{name} is not a soccer task, so leave out {'--set' if physics else '--field'}.")
     if find_spec("gymnasium") is None:
         raise InputError(f"{name} needs Gymnasium, which is not installed. Run: pip install 'touchline[gym]'")
-    from touchline.experiments.gym.domain import load_gym
+    from touchline.experiments.domains.environment import load_gym
 
     return load_gym(name)

@@ -10,7 +10,6 @@ from PIL import Image, ImageDraw, ImageFont
 from touchline.core.records import LEFT, Record
 from touchline.soccer.physics import GOAL_HALF_WIDTH
 from touchline.soccer.tasks import Setup
-from touchline.soccer.tasks import rules as r
 
 PIXELS = 480
 _FINER = 2  # drawn so many times too large and then shrunk, which smooths the edges
@@ -21,9 +20,9 @@ _LEARNER, _OPPONENT, _GOALIE, _INK = "#ffd23f", "#e4572e", "#b892ff", "#14213d"
 
 def draw(setup: Setup, scene: Record) -> NDArray[np.uint8]:
     """Rows of pixels, with y growing downwards as on the server's monitor. Players are drawn larger than life."""
-    rules, size = setup.rules[0], PIXELS * _FINER
-    scale = size / (rules.end - rules.left + 2 * _MARGIN)
-    centre = (rules.left + rules.end) / 2
+    region, size = setup.region, PIXELS * _FINER
+    scale = size / (max(region.end - region.left, 2 * region.half_width) + 2 * _MARGIN)
+    centre = (region.left + region.end) / 2
     image = Image.new("RGB", (size, size), _SURROUND)
     pen = ImageDraw.Draw(image)
 
@@ -37,11 +36,11 @@ def draw(setup: Setup, scene: Record) -> NDArray[np.uint8]:
         corner = radius * (1 + 1j)
         pen.ellipse([at(point - corner), at(point + corner)], fill, _INK, _FINER)
 
-    if rules.kind == r.MOVEDOWNFIELD:
-        box(rules.left, rules.end, rules.half_width, _END_ZONE)
-    elif rules.kind == r.BREAKAWAY:
-        box(rules.left, rules.right + 2.0, GOAL_HALF_WIDTH, _END_ZONE)
-    box(rules.left, rules.right, rules.half_width, _GRASS)
+    if setup.spec.has_goal:
+        box(region.left, region.right + 2.0, GOAL_HALF_WIDTH, _END_ZONE)
+    else:
+        box(region.left, region.end, region.half_width, _END_ZONE)
+    box(region.left, region.right, region.half_width, _GRASS)
     radius, font = 9 * _FINER / scale, ImageFont.load_default(11 * _FINER)
     for player in scene["players"][: scene["count"]]:
         pos = complex(player["pos"])

@@ -1,6 +1,7 @@
-"""The three soccer tasks as Gymnasium environments. docs/gymnasium.md describes them."""
+"""The soccer tasks as Gymnasium environments. docs/gymnasium.md describes them."""
 
 import warnings
+from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,22 +10,19 @@ import gymnasium
 import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Box, Discrete
-from numpy.typing import NDArray
 
 from touchline.core.errors import InputError, TouchlineError
-from touchline.core.game import MAX_SEED, Outcome
+from touchline.core.game import GOING_ON, MAX_SEED, Floats, Outcome
 from touchline.experiments.arenas import ArenaOptions, open_arena
-from touchline.experiments.arenas.checks import check_action, check_seed
-from touchline.experiments.arenas.embedded import EmbeddedArena
-from touchline.experiments.gym.pitches import CLOCK, DURATION, EARNED, ENDING, OBSERVATION, REWARD, SKIPPED, Pitches
+from touchline.experiments.arenas.driver import check_action, check_seed
 from touchline.experiments.gym.staging import read_staging
+from touchline.experiments.gym.stepping import EmbeddedSteps
 from touchline.soccer.tasks import load_task
-from touchline.soccer.tasks.referee import GOING_ON, score
 
 if TYPE_CHECKING:
-    from touchline.experiments.gym.live_pitch import LivePitch
+    from touchline.experiments.gym.live_stepping import LiveSteps
 
-Floats = NDArray[np.float64]
+_THIS_ONE = np.ones(1, np.bool_)
 
 
 class SoccerEnv(gymnasium.Env[Floats, Any]):
@@ -38,6 +36,7 @@ class SoccerEnv(gymnasium.Env[Floats, Any]):
         *,
         field: float | None = None,
         vision: str = "noisy",
+        physics: Mapping[str, object] | None = None,
         server: str = "embedded",
         image: str | None = None,
         watch: bool = False,
@@ -46,7 +45,7 @@ class SoccerEnv(gymnasium.Env[Floats, Any]):
     ) -> None:
         if render_mode not in (None, "rgb_array"):
             raise InputError(f"There is no render_mode {render_mode!r}. Give rgb_array, or watch=True for the monitor.")
-        self.setup, self.render_mode = load_task(task, field), render_mode
+        self.setup, self.render_mode = load_task(task, field, physics=physics), render_mode
         self.options = ArenaOptions(server, vision, image, watch=watch, record=None if record is None else Path(record))
         self.task = self.setup.task
         self.feature_names, self.action_names = tuple(f.name for f in self.task.features), self.task.actions
@@ -54,23 +53,27 @@ class SoccerEnv(gymnasium.Env[Floats, Any]):
         low, high = np.array([(feature.low, feature.high) for feature in self.task.features]).T
         self.observation_space = Box(low, high, dtype=np.float64)
         self.action_space = Discrete(len(self.action_names))
-        self._kind, self._count = int(self.setup.rules[0].kind), len(self.action_names)
+        self._count = len(self.action_names)
+        self.max_episode_steps = self.setup.spec.time_limit * self.setup.spec.learners + 1  # more than a game can have
         self._stack = ExitStack()
         self._is_open = self._in_play = self._is_seeded = False
         self._open()
 
     def _open(self) -> None:
-        arena = self._stack.enter_context(open_arena(self.setup, self.options, warnings.warn))
-        self._pitch: Pitches | LivePitch
-        if isinstance(arena, EmbeddedArena):
-            self._pitch = Pitches(arena, 1)
+        self._steps: EmbeddedSteps | LiveSteps
+        if self.options.is_in_process:
+            self._steps = EmbeddedSteps(self.setup, self.options.vision)
         else:
-            from touchline.experiments.gym import live_pitch  # with asyncio and the launchers
+            from touchline.experiments.gym import live_stepping  # with asyncio and the launchers
 
-            assert isinstance(arena, live_pitch.LiveArena)
-            self._pitch = live_pitch.LivePitch(arena, len(self.feature_names))
-            self._stack.callback(self._pitch.drop)
-        self._news, self._seen = self._pitch.news[0, :OBSERVATION], self._pitch.news[0, OBSERVATION:]
+            arena = self._stack.enter_context(open_arena(self.setup, self.options, warnings.warn))
+            assert isinstance(arena, live_stepping.LiveArena)
+            self._steps = live_stepping.LiveSteps(arena)
+            self._stack.callback(self._steps.drop)
+        self._result, self._seen = (
+            self._steps.now[["reward", "duration", "ending", "earned", "cycle"]],
+            self._steps.features[0],
+        )
         self._is_open, self._is_seeded = True, False
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Floats, dict[str, Any]]:
@@ -85,33 +88,31 @@ class SoccerEnv(gymnasium.Env[Floats, Any]):
             seed = int(self.np_random.integers(MAX_SEED))
         self._in_play, self._is_seeded = False, True
         try:
-            self._pitch.restart([seed], staging)
+            self._steps.restart(_THIS_ONE, [seed], staging)
         except TouchlineError as error:
             self._give_up(error)
             raise
         self._in_play = True
-        return self._seen.copy(), {"seed": self._pitch.seeds.item(), "skipped_games": int(self._news.item(SKIPPED))}
+        return self._seen.copy(), {"seed": self._steps.seeds.item(), "skipped_games": self._steps.skipped.item()}
 
     def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
         if not self._in_play:
             raise ResetNeeded("No game is in play. Call reset.")
         if type(action) is not int or not 0 <= action < self._count:
             check_action(action[()] if isinstance(action, np.ndarray) else action, self._count)
-        pitch = self._pitch
-        pitch.actions[0] = action
+        self._steps.actions[0] = action
         try:
-            pitch.advance()
+            self._steps.advance()
         except TouchlineError as error:
             self._give_up(error)
             raise
-        news = self._news.tolist()
-        info: dict[str, Any] = {"duration": int(news[DURATION])}
-        if news[ENDING] == GOING_ON:
-            return self._seen.copy(), news[REWARD], False, False, info
-        self._in_play, ending = False, Outcome(int(news[ENDING]))
-        info |= {"ending": ending, "score": score(self._kind, news[EARNED]), "cycles": int(news[CLOCK])}
+        reward, duration, ending, earned, cycles = self._result.item()
+        if ending == GOING_ON:
+            return self._seen.copy(), reward, False, False, {"duration": duration}
+        self._in_play, ending = False, Outcome(ending)
+        info = {"duration": duration, "ending": ending, "score": self.setup.spec.score(earned), "cycles": cycles}
         info["is_success"] = ending == Outcome.SCORED
-        return self._seen.copy(), news[REWARD], ending != Outcome.CUT, ending == Outcome.CUT, info
+        return self._seen.copy(), reward, ending != Outcome.CUT, ending == Outcome.CUT, info
 
     def _give_up(self, error: TouchlineError) -> None:
         """Let go of a server that has failed, so that the next reset begins with another."""
@@ -124,7 +125,7 @@ class SoccerEnv(gymnasium.Env[Floats, Any]):
             return None
         from touchline.experiments.gym.drawing import draw
 
-        return draw(self.setup, self._pitch.scenes[0])
+        return draw(self.setup, self._steps.scenes[0])
 
     def close(self) -> None:
         self._is_open = self._in_play = False

@@ -11,9 +11,7 @@ from touchline.core.records import Records, new_records
 from touchline.soccer.geometry import wrap
 from touchline.soccer.params import DEFAULTS
 from touchline.soccer.tasks import Setup
-from touchline.soccer.tasks.referee import BALL, STAGING
-
-_AT_THE_FEET = 0.6
+from touchline.soccer.tasks.referee import AT_THE_FEET, BALL, STAGING
 
 UNSTAGED = new_records(STAGING, BALL + 1)
 
@@ -38,9 +36,9 @@ def read_staging(options: Mapping[str, Any] | None, setup: Setup) -> Records:
         if round(abs(first - second), 6) < apart:
             raise InputError(f"Two players overlap at ({first.real:g}, {first.imag:g}). Keep them {apart:g} m apart.")
     if staging[0].is_placed and not staging[BALL].is_placed:
-        holder, centre = staging[0].pos, (setup.rules[0].left + setup.rules[0].right) / 2
+        holder, centre = staging[0].pos, (setup.region.left + setup.region.right) / 2
         way = (centre - holder) / abs(centre - holder) if holder != centre else 1
-        staging[BALL].is_placed, staging[BALL].pos = True, holder + _AT_THE_FEET * way
+        staging[BALL].is_placed, staging[BALL].pos = True, holder + AT_THE_FEET * way
     return staging
 
 
@@ -57,12 +55,12 @@ def _rows(key: str, given: Any, count: int) -> list[list[float]]:
 
 
 def _place(given: Any, key: str, numbers: list[float], setup: Setup) -> None:
-    rules, (x, y, *facing) = setup.rules[0], numbers
-    room = min(x - rules.left, rules.right - x, rules.half_width - abs(y))
+    region, (x, y, *facing) = setup.region, numbers
+    room = min(x - region.left, region.right - x, region.half_width - abs(y))
     if room < (0.01 if key == "ball" else 0):  # a ball on the line is out
         raise InputError(
-            f"({x:g}, {y:g}) for {key} is not inside the field, where x runs from {rules.left:g} to {rules.right:g} "
-            f"and y from {-rules.half_width:g} to {rules.half_width:g}."
+            f"({x:g}, {y:g}) for {key} is not inside the field, where x runs from {region.left:g} to {region.right:g} "
+            f"and y from {-region.half_width:g} to {region.half_width:g}."
         )
     given.is_placed, given.pos = True, complex(x, y)
     if facing:

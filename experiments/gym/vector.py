@@ -8,42 +8,46 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 from gymnasium.vector.utils import batch_space
+from gymnasium.wrappers import TimeLimit
 
 from touchline.core.errors import InputError
-from touchline.core.game import MAX_SEED, Outcome
+from touchline.core.game import GOING_ON, MAX_SEED, Floats, Outcome
 from touchline.experiments.arenas import MAX_SERVERS, ArenaOptions
-from touchline.experiments.arenas.checks import check_seed
-from touchline.experiments.arenas.embedded import EmbeddedArena
+from touchline.experiments.arenas.driver import check_actions, check_seed
+from touchline.experiments.arenas.embedded import count_cores
 from touchline.experiments.gym import soccer
-from touchline.experiments.gym.pitches import CLOCK, DURATION, EARNED, ENDING, OBSERVATION, REWARD, SKIPPED, Pitches
-from touchline.experiments.gym.soccer import Floats, SoccerEnv
+from touchline.experiments.gym.soccer import SoccerEnv
 from touchline.experiments.gym.staging import read_staging
-from touchline.soccer.tasks.referee import GOING_ON, score
+from touchline.experiments.gym.stepping import EmbeddedSteps, Mask
 
-MAX_PITCHES = 4096
+MAX_GAMES = 4096
+_CUT, _SCORED = int(Outcome.CUT), int(Outcome.SCORED)
 
 
 class SoccerVectorEnv(VectorEnv[Any, Any, Any]):
-    """Copies of an embedded environment, stepped by one compiled call. It gives what a `SyncVectorEnv` of them would.
+    """Copies of an embedded environment, stepped on all cores. It gives what a `SyncVectorEnv` of them would.
 
     So a game's last step gives its last observation, and the next step ignores its action and starts another game.
     """
 
-    def __init__(self, single: SoccerEnv, num_envs: int) -> None:
+    def __init__(self, single: SoccerEnv, num_envs: int, threads: int, max_episode_steps: int | None) -> None:
         self.metadata = {**single.metadata, "autoreset_mode": AutoresetMode.NEXT_STEP}
         self.num_envs, self.render_mode, self.setup, self.task = num_envs, single.render_mode, single.setup, single.task
         self.feature_names, self.action_names = single.feature_names, single.action_names
         self.single_observation_space, self.single_action_space = single.observation_space, single.action_space
         self.observation_space = batch_space(single.observation_space, num_envs)
         self.action_space = batch_space(single.action_space, num_envs)
-        self._pitches = Pitches(EmbeddedArena(single.setup, single.options.vision), num_envs)
-        self._pitches.seeds[:] = self.np_random.integers(MAX_SEED, size=num_envs)
-        self._kind, self._is_reset = int(single.setup.rules[0].kind), False
+        self._steps = EmbeddedSteps(single.setup, single.options.vision, num_envs, threads)
+        self._steps.seeds[:] = self.np_random.integers(MAX_SEED, size=num_envs)
+        self._now = {name: self._steps.now[name] for name in self._steps.now.dtype.names}
+        self._limit, self._taken = max_episode_steps, np.zeros(num_envs, np.int64)
+        self._is_reset, self._is_over = np.zeros((2, num_envs), np.bool_)
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Floats, dict[str, Any]]:
-        """One seed stands for it and those after it. Given positions hold for every pitch, and for one game."""
+        """One seed stands for it and those after it. Given positions hold for one game of each environment that is
+        reset: all of them, or those of the option `reset_mask`."""
         seeds: list[int | None] = [None] * self.num_envs
         if seed is not None:
             seeds = [*range(seed, seed + self.num_envs)] if isinstance(seed, int | np.integer) else [*seed]
@@ -51,64 +55,78 @@ class SoccerVectorEnv(VectorEnv[Any, Any, Any]):
             raise InputError(f"Give one seed or a list of {self.num_envs}, not of {len(seeds)}.")
         for one in seeds:
             check_seed(one or 0)
-        staging, self._is_reset = read_staging(options, self.setup), False
-        self._pitches.restart(seeds, staging)
-        self._is_reset = True
-        return self._pitches.news[:, OBSERVATION:].copy(), self._starts(np.ones(self.num_envs, np.bool_))
+        positions = dict(options or {})
+        which = np.array(positions.pop("reset_mask", np.ones(self.num_envs, np.bool_)))
+        if which.shape != (self.num_envs,) or which.dtype != np.bool_:
+            raise InputError(f"Give reset_mask as an array of {self.num_envs} Booleans.")
+        staging = read_staging(positions, self.setup)
+        super().reset(seed=next((int(one) for one in seeds if one is not None), None))
+        self._is_reset &= ~which
+        self._steps.restart(which, seeds, staging)
+        self._is_reset[which], self._is_over[which], self._taken[which] = True, False, 0
+        return self._steps.features.copy(), self._starts(which)
 
     def step(self, actions: Any) -> tuple[Floats, Any, Any, Any, dict[str, Any]]:
-        if not self._is_reset:
+        if not self._is_reset.all():
             raise ResetNeeded("No games are in play. Call reset.")
-        actions, count, news = np.asarray(actions), len(self.action_names), self._pitches.news
-        if (
-            actions.shape != (self.num_envs,)
-            or actions.dtype.kind not in "iu"
-            or not 0 <= actions.min() <= actions.max() < count
-        ):
-            raise InputError(f"Give {self.num_envs} actions, each a whole number from 0 to {count - 1}, not {actions}.")
-        starting = news[:, ENDING] != GOING_ON
-        self._pitches.actions[:] = actions
-        self._pitches.advance()
-        ending = news[:, ENDING].astype(np.int64)
-        ended, truncated = ending != GOING_ON, ending == int(Outcome.CUT)
+        now, starting = self._now, self._is_over
         starts = np.count_nonzero(starting)
-        infos = _masked(~starting, duration=news[:, DURATION].astype(np.int64)) if starts < self.num_envs else {}
+        self._steps.actions[:] = check_actions(actions, self.num_envs, len(self.action_names))
+        self._steps.advance(starting if starts else None)
+        ending = now["ending"].copy()
+        ended, truncated = ending != GOING_ON, ending == _CUT
+        terminated = ended ^ truncated
+        if self._limit is not None:
+            self._taken = np.where(starting, 0, self._taken + 1)
+            truncated |= self._taken >= self._limit
+        self._is_over = ended | truncated
+        infos = _masked(~starting, duration=now["duration"]) if starts < self.num_envs else {}
         if starts:
             infos |= self._starts(starting)
         if np.count_nonzero(ended):
             scores = np.zeros(self.num_envs)
-            scores[ended] = [score(self._kind, earned) for earned in news[ended, EARNED].tolist()]
-            cycles, is_success = news[:, CLOCK].astype(np.int64), ending == int(Outcome.SCORED)
-            infos |= _masked(ended, ending=ending, score=scores, cycles=cycles, is_success=is_success)
-        return news[:, OBSERVATION:].copy(), news[:, REWARD].copy(), ended & ~truncated, truncated, infos
+            scores[ended] = [*map(self.setup.spec.score, now["earned"][ended].tolist())]
+            infos |= _masked(ended, ending=ending, score=scores, cycles=now["cycle"], is_success=ending == _SCORED)
+        return self._steps.features.copy(), now["reward"].copy(), terminated, truncated, infos
 
     def render(self) -> tuple[Any, ...] | None:
         if self.render_mode is None:
             return None
         from touchline.experiments.gym.drawing import draw
 
-        return tuple(draw(self.setup, scene) for scene in self._pitches.scenes)
+        return tuple(draw(self.setup, scene) for scene in self._steps.scenes)
 
-    def _starts(self, starting: Any) -> dict[str, Any]:
-        pitches = self._pitches
-        return _masked(starting, seed=pitches.seeds, skipped_games=pitches.news[:, SKIPPED].astype(np.int64))
+    def _starts(self, starting: Mask) -> dict[str, Any]:
+        return _masked(starting, seed=self._steps.seeds, skipped_games=self._steps.skipped)
 
 
-def _masked(mask: Any, **columns: Any) -> dict[str, Any]:
+def _masked(mask: Mask, **columns: Any) -> dict[str, Any]:
     """Infos as Gymnasium batches them: beside each key, one that says for which environments it holds."""
     return {key: column * mask for key, column in columns.items()} | {f"_{key}": mask for key in columns}
 
 
-def _make(kind: Callable[..., SoccerEnv], num_envs: int = 1, **arguments: Any) -> VectorEnv[Any, Any, Any]:
-    where = ArenaOptions(**{key: arguments[key] for key in ("server", "watch", "record") if key in arguments})
-    most = MAX_PITCHES if where.is_in_process else 1 if where.address or where.watch else MAX_SERVERS
+def _make(
+    kind: Callable[..., SoccerEnv],
+    num_envs: int = 1,
+    threads: int | None = None,
+    max_episode_steps: int | None = None,
+    **arguments: Any,
+) -> VectorEnv[Any, Any, Any]:
+    where = ArenaOptions(
+        threads=threads, **{key: arguments[key] for key in ("server", "watch", "record") if key in arguments}
+    )
+    most = MAX_GAMES if where.is_in_process else 1 if where.address or where.watch else MAX_SERVERS
     if not 1 <= num_envs <= most:
         raise InputError(f"num_envs must be from 1 to {most} on this server, not {num_envs}.")
+    limit = None if max_episode_steps == -1 else max_episode_steps  # as in `gymnasium.make`
+    if limit is not None and limit < 1:
+        raise InputError(f"max_episode_steps must be at least 1, not {limit}.")
     if where.is_in_process:
-        return SoccerVectorEnv(kind(**arguments), num_envs)
-    return SyncVectorEnv([partial(kind, **arguments)] * num_envs)
+        return SoccerVectorEnv(kind(**arguments), num_envs, threads or count_cores(), limit)
+    return SyncVectorEnv([lambda: TimeLimit(kind(**arguments), limit) if limit else kind(**arguments)] * num_envs)
 
 
+Soccer = partial(_make, SoccerEnv)
 KeepAway = partial(_make, soccer.KeepAway)
 MoveDownfield = partial(_make, soccer.MoveDownfield)
 BreakAway = partial(_make, soccer.BreakAway)

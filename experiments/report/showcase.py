@@ -1,6 +1,7 @@
 """Games from before a run's learning and from after it, for its report to play."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 from statistics import median_low
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from markupsafe import Markup
 from touchline.core.game import Game
 from touchline.core.policy import AnyPolicy
 from touchline.core.records import KICK, LEFT, Records
-from touchline.experiments.arenas.embedded import EmbeddedArena
+from touchline.experiments.arenas.embedded import EmbeddedMatches
 from touchline.experiments.arenas.live.recording import Notebook
 from touchline.experiments.arenas.seeds import Purpose, game_seeds
 from touchline.experiments.domains import GYM
@@ -24,6 +25,7 @@ from touchline.replay.decisions import Decisions
 from touchline.replay.events import Episode
 from touchline.replay.page import render_viewer
 from touchline.soccer.tasks import Setup, load_task
+from touchline.soccer.tasks.catalogue import is_loaded
 from touchline.soccer.vision import view_angle
 
 _GAMES = 9
@@ -37,9 +39,10 @@ class Showing(NamedTuple):
 
 
 def before_and_after(run: Run) -> list[Showing]:
-    """The first test games of the run's seed, by its first model and by its last. None of a gym: task."""
+    """The first test games of the run's seed, by its first model and by its last. None of a gym: task, nor of a user's
+    whose module would have to be imported."""
     settings = run.manifest.settings
-    if settings.task.startswith(GYM):
+    if settings.task.startswith(GYM) or not is_loaded(settings.task):
         return []
     setup = load_task(settings.task, settings.field, physics=settings.physics, version=settings.task_version)
     if not (run.folder / FIRST_MODEL).exists():
@@ -59,17 +62,17 @@ def record_games(
     setup: Setup, vision: str, policy: AnyPolicy, seeds: Sequence[int], advice: Advice | None = None
 ) -> tuple[Analysis, Decisions]:
     """Play on the embedded server a cycle at a time, and keep what a recording would hold."""
-    arena, notebook = EmbeddedArena(setup, vision), Notebook(setup, advice)
+    matches, notebook = EmbeddedMatches(setup, vision), Notebook(setup, advice)
     worlds: list[bytes] = []
     games: list[tuple[int, Game]] = []
-    arena.match.begin(policy, seeds)
-    while arena.match.busy and not (games and games[-1][0] > _ENOUGH_CYCLES):
-        worlds.append(arena.worlds.tobytes())
-        game = arena.advance(1)
-        notebook.note(arena.match, policy, game)
-        if game is not None:
-            games.append((len(worlds) - 1, game))
-    log = _log(setup, np.frombuffer(b"".join(worlds), arena.worlds.dtype))
+    for seed in takewhile(lambda _: len(worlds) <= _ENOUGH_CYCLES, seeds):
+        matches.begin({setup.role: policy}, seed)
+        ended = None
+        while ended is None:
+            worlds.append(matches.worlds.tobytes())
+            notebook.note(matches, ended := matches.step())
+        games.append((len(worlds) - 1, ended[setup.role]))
+    log = _log(setup, np.frombuffer(b"".join(worlds), matches.worlds.dtype))
     episodes = [Episode(last - game.cycles, last, game.ending, game.score, LEFT) for last, game in games]
     return Analysis(log, setup, [], episodes), notebook.decisions()
 

@@ -102,13 +102,13 @@ def train(
                 run = Run(folder)
                 keep_sources(run, found)
                 if can_measure(setup):
-                    measure_levels(run, setup, LEVEL_GAMES)
+                    measure_levels(run, setup, LEVEL_GAMES, config.arena.threads)
                 stored = StoredLoop(run, loop, scores)
                 if arena is not None:
                     _warm_up(config, loop)
                     stored.play(arena, seeds, config.arena.games_at_a_time(size), stack.enter_context(progress(scores)))
             if can_measure(setup):
-                measure_final_policy(run, setup)
+                measure_final_policy(run, setup, config.arena.threads)
         except BaseException:
             with suppress(TouchlineError, OSError):  # nobody may be left to tell
                 kept = len(Run(folder).scores())

@@ -35,24 +35,24 @@ def can_measure(domain: Domain) -> bool:
     return True
 
 
-def measure_levels(run: Run, domain: Domain, games: int) -> None:
+def measure_levels(run: Run, domain: Domain, games: int, threads: int | None) -> None:
     if not run.levels():
-        levels = {name: _measure(run, domain, name, games) for name in domain.policies}
+        levels = {name: _measure(run, domain, name, games, threads) for name in domain.policies}
         write_text(run.folder / LEVELS, json.dumps(levels, indent=2) + "\n")
 
 
-def measure_final_policy(run: Run, domain: Domain) -> None:
+def measure_final_policy(run: Run, domain: Domain, threads: int | None) -> None:
     """The number of games is settled beforehand, since to stop at a count of cycles would favour long games."""
     cycles = np.concatenate(run.columns("cycles")["cycles"])
     affordable = max(_TEST_SHARE * cycles.sum(), _FREE_CYCLES) / max(fmean(cycles[-_FEWEST_TEST_GAMES:]), 1)
     games = int(np.clip(affordable, _FEWEST_TEST_GAMES, _MOST_TEST_GAMES))
     with blaming(run.learner_settings().author):
-        test = _measure(run, domain, final_policy(run, domain), games)
+        test = _measure(run, domain, final_policy(run, domain), games, threads)
     write_text(run.folder / FINAL_TEST, json.dumps(test | {"trained_games": len(cycles)}, indent=2) + "\n")
 
 
-def _measure(run: Run, domain: Domain, policy: AnyPolicy, games: int) -> dict[str, Any]:
+def _measure(run: Run, domain: Domain, policy: AnyPolicy, games: int, threads: int | None) -> dict[str, Any]:
     settings = run.manifest.settings
-    with open_arena(domain, ArenaOptions(vision=settings.vision)) as arena:
+    with open_arena(domain, ArenaOptions(vision=settings.vision, threads=threads)) as arena:
         result = evaluate(arena, policy, game_seeds(Purpose.REFERENCE, settings.seed, games), step=games)
     return {key: getattr(result, key) for key in Level.model_fields}

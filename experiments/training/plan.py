@@ -46,7 +46,7 @@ class Plan(BaseModel):
             load_domain(self.task, self.field, physics=self.physics),
             choose_settings(self.learner, self.preset, self.settings),
             self.seed,
-            ArenaOptions(server=self.server, vision=self.vision),
+            ArenaOptions(server=self.server, vision=self.vision, threads=1),
             self.advice,
             self.transfer,
             self.mapping,

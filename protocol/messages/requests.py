@@ -87,8 +87,8 @@ def write_orders(orders: Record, teams: Sequence[str], seeded: bool) -> list[byt
     call, scene = orders["call"], orders["scene"]
     if call == NO_CALL:
         return []
-    ball = scene["ball_pos"]
-    datagrams = [b"(move (ball) %.2f %.2f 0 0 0)\0" % (ball.real, ball.imag)]
+    ball, vel = scene["ball_pos"], scene["ball_vel"]
+    datagrams = [b"(move (ball) %.2f %.2f 0 %g %g)\0" % (ball.real, ball.imag, vel.real, vel.imag)]
     for side, unum, _, pos, _, body, _ in scene["players"][: scene["count"]].tolist():
         who = b"(player %b %d)" % (teams[side].encode(), unum)
         datagrams.append(b"(move %b %.2f %.2f %.2f 0 0)\0" % (who, pos.real, pos.imag, body))

@@ -86,7 +86,7 @@ def obey(worlds: Records, orders: Record) -> None:
     """Carry out the trainer's orders for this cycle."""
     if orders.call == rec.NO_CALL:
         return
-    move_ball(worlds, orders.scene.ball_pos, 0j)
+    move_ball(worlds, orders.scene.ball_pos, orders.scene.ball_vel)
     for i in range(orders.scene.count):
         body = orders.scene.players[i]
         move_player(worlds, body.side * MAX_TEAM + body.unum - 1, body.pos, body.body, 0j)

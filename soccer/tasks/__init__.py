@@ -1,5 +1,8 @@
-"""KeepAway, MoveDownfield and BreakAway: starts, endings, rewards, features and actions."""
+"""Soccer tasks: what one declares (`spec.py`), a file for each of ours, and the machinery that plays any of them."""
 
-from touchline.soccer.tasks.setup import Seat, Setup, load_task
+from touchline.soccer.tasks.catalogue import load_task
+from touchline.soccer.tasks.roles import Action, Predicate, Role, Rule
+from touchline.soccer.tasks.setup import Seat, Setup
+from touchline.soccer.tasks.spec import Region, SoccerTask
 
-__all__ = ["Seat", "Setup", "load_task"]
+__all__ = ["Action", "Predicate", "Region", "Role", "Rule", "Seat", "Setup", "SoccerTask", "load_task"]

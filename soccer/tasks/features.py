@@ -1,118 +1,102 @@
-"""The paper's Table 1. Each feature is declared once, as a first-order predicate, and grounded for any team sizes."""
-
-import re
-from collections.abc import Iterator, Mapping
-from itertools import product
+"""Measuring a role's features in a situation: where a player believes everything to be."""
 
 import numpy as np
-from numpy.typing import NDArray
+from numba import types
 
-from touchline.core.kernel import kernel
-from touchline.core.records import MAX_TEAM, Record, layout
+from touchline.core.game import Floats
+from touchline.core.kernel import FLOATS, Callback, kernel
+from touchline.core.records import Record, layout
 from touchline.soccer.geometry import along, angle_at, clamp, length, norm2, unit
 from touchline.soccer.physics import CYCLE_SECONDS
 from touchline.soccer.tasks import rules as r
 
-TABLE_1 = {
-    r.KEEPAWAY: (
-        "distBetween(k0, Player)",
-        "distBetween(Keeper, minDistTaker(Keeper))",
-        "angleDefinedBy(Keeper, k0, minAngleTaker(Keeper))",
-        "distBetween(Player, fieldCenter)",
-    ),
-    r.MOVEDOWNFIELD: (
-        "distBetween(a0, Player)",
-        "distBetween(Attacker, minDistDefender(Attacker))",
-        "angleDefinedBy(Attacker, a0, minAngleDefender(Attacker))",
-        "distToRightEdge(Attacker)",
-        "timeLeft",
-    ),
-    r.BREAKAWAY: (
-        "distBetween(a0, Player)",
-        "distBetween(Attacker, minDistDefender(Attacker))",
-        "angleDefinedBy(Attacker, a0, minAngleDefender(Attacker))",
-        "distBetween(Attacker, GoalPart)",
-        "distBetween(Attacker, goalie)",
-        "angleDefinedBy(Attacker, a0, goalie)",
-        "angleDefinedBy(GoalPart, a0, goalie)",
-        "angleDefinedBy(topRightCorner, goalCenter, a0)",
-        "timeLeft",
-    ),
-}
-_KINDS = {
-    "distBetween": r.DISTANCE,
-    "angleDefinedBy": r.ANGLE,
-    "distToRightEdge": r.TO_RIGHT_EDGE,
-    "timeLeft": r.TIME_LEFT,
-}
-
-# What features are measured on. The caller fills the learners, the opponents and the goalie, in any order but with the
-# player who chooses first; `arrange` does the rest, and leaves in `source` where each player stood before.
-SITUATION = layout(points=("c16", r.N_POINTS), source=("i8", 2 * MAX_TEAM), cycles_left="i8")
-
-
-def ground(
-    predicate: str, types: Mapping[str, tuple[str, ...]], points: Mapping[str, int]
-) -> Iterator[tuple[str, int, list[int]]]:
-    """Each feature that a predicate stands for: its name, its kind of measure and its points.
-
-    A binding gives none if it names one point twice, or one that the task lacks.
-    """
-    variables = list(dict.fromkeys(re.findall(r"\b[A-Z]\w*", predicate)))
-    for constants in product(*(types[variable] for variable in variables)):
-        name = predicate
-        for variable, constant in zip(variables, constants, strict=True):
-            name = re.sub(rf"\b{variable}\b", constant, name)
-        head, _, tail = name.partition("(")
-        terms = tail[:-1].split(", ") if tail else []
-        if len(set(terms)) == len(terms) and all(term in points for term in terms):
-            yield name, _KINDS[head], [points[term] for term in terms]
+# `points` holds positions in the groups of `rules.py`. The caller fills in the players and the ball, each team in any
+# order but for the holder and the chooser, and in `source` its own number for each player. `arrange` does the rest.
+SITUATION = layout(
+    points=("c16", r.N_POINTS),
+    source=("i8", r.GOALIE + 1),
+    learners="i8",
+    outfield="i8",
+    ball_vel="c16",
+    cycles_left="i8",
+)
+OWN_MEASURE = Callback(types.float64, SITUATION, types.UniTuple(types.complex128, 3))
+RULE = Callback(types.int64, SITUATION, r.ROLE, FLOATS)
+_own_measure = OWN_MEASURE.call
+_PLACE_MARGIN = 1.0  # metres by which a place stays inside the field
 
 
 @kernel
-def arrange(rules: Record, situation: Record) -> None:
-    """Order teammates and opponents by their distance from the chooser, and find the points that depend on them."""
+def arrange(rules: Record, role: Record, situation: Record) -> None:
+    """Order each team by distance from the chooser, and find the points that depend on the players."""
     points = situation.points
-    for first, count in ((r.LEARNER + 1, rules.learners - 1), (r.OPPONENT, rules.outfield)):
-        _sort(situation, first, first + count)
-    for i in range(r.N_POINTS - r.FIXED):
-        points[r.FIXED + i] = rules.fixed[i]
-    me = points[r.LEARNER]
-    for i in range(1, rules.learners):
-        mate = points[r.LEARNER + i]
-        least_distance, most_cosine = np.inf, -np.inf
-        for j in range(r.OPPONENT, r.OPPONENT + rules.outfield):
-            distance = norm2(points[j] - mate)
-            if distance < least_distance:
-                least_distance, points[r.NEAREST + i] = distance, points[j]
-            cosine = along(mate - me, unit(points[j] - me)).real
-            if cosine > most_cosine:
-                most_cosine, points[r.TIGHTEST + i] = cosine, points[j]
+    me = points[role.me]
+    situation.learners, situation.outfield = rules.learners, rules.outfield
+    _sort(situation, r.LEARNER + 1, r.LEARNER + role.learners, me)
+    _sort(situation, r.OPPONENT, r.OPPONENT + role.outfield, me)
+    for i in range(r.MAX_LANDMARKS):
+        points[r.LANDMARK + i] = rules.landmarks[i]
+    for i in range(role.n_places):
+        place, side = me + role.places[i], rules.half_width - _PLACE_MARGIN
+        x = clamp(place.real, rules.left + _PLACE_MARGIN, rules.end - _PLACE_MARGIN)
+        points[r.PLACE + i] = complex(x, clamp(place.imag, -side, side))
+    for i in range(role.n_closest):
+        wanted = role.closest[i]
+        if wanted.by_angle:
+            points[r.CLOSEST + i] = tightest(situation, points[wanted.to], wanted.first, wanted.count)
+        else:
+            points[r.CLOSEST + i] = nearest(situation, points[wanted.to], wanted.first, wanted.count)
 
 
 @kernel
-def _sort(situation: Record, first: int, stop: int) -> None:
+def nearest(situation: Record, point: complex, first: int, count: int) -> complex:
+    """Of `count` points from `first`, the one nearest to `point`."""
+    best, least = point, np.inf
+    for i in range(first, first + count):
+        distance = norm2(situation.points[i] - point)
+        if distance < least:
+            best, least = situation.points[i], distance
+    return best
+
+
+@kernel
+def tightest(situation: Record, point: complex, first: int, count: int) -> complex:
+    """Of `count` points from `first`, the one at the least angle from `point`, as the ball's holder sees them."""
+    holder, best, most = situation.points[r.LEARNER], point, -np.inf
+    for i in range(first, first + count):
+        cosine = along(point - holder, unit(situation.points[i] - holder)).real
+        if cosine > most:
+            best, most = situation.points[i], cosine
+    return best
+
+
+@kernel
+def _sort(situation: Record, first: int, stop: int, me: complex) -> None:
     points, source = situation.points, situation.source
-    for i in range(first, stop):
-        point, j = points[i], i
-        while j > first and norm2(points[j - 1] - points[r.LEARNER]) > norm2(point - points[r.LEARNER]):
+    for i in range(first + 1, stop):
+        point, number, j = points[i], source[i], i
+        while j > first and norm2(points[j - 1] - me) > norm2(point - me):
             points[j], source[j] = points[j - 1], source[j - 1]
             j -= 1
-        points[j], source[j] = point, i
+        points[j], source[j] = point, number
 
 
 @kernel
-def measure(rules: Record, situation: Record, features: NDArray[np.float64]) -> None:
+def measure(rules: Record, role: Record, situation: Record, features: Floats) -> None:
     """Write the features of an arranged situation, each kept within its range."""
     points = situation.points
-    for i in range(rules.n_features):
-        m = rules.measures[i]
+    for i in range(role.n_features):
+        m = role.measures[i]
         if m.kind == r.DISTANCE:
             value = length(points[m.a] - points[m.b])
         elif m.kind == r.ANGLE:
             value = angle_at(points[m.a], points[m.b], points[m.c])
         elif m.kind == r.TO_RIGHT_EDGE:
             value = rules.right - points[m.a].real
-        else:
+        elif m.kind == r.TIME_LEFT:
             value = situation.cycles_left * CYCLE_SECONDS
-        features[i] = clamp(value, 0.0, m.high)
+        else:
+            value = _own_measure(m.address, (situation, (points[m.a], points[m.b], points[m.c])))
+            if np.isnan(value):
+                raise ValueError("a feature's measure gave NaN")
+        features[i] = clamp(value, m.low, m.high)

@@ -1,4 +1,4 @@
-"""Each task's `hand-coded` policy, which chooses from an arranged situation."""
+"""The parts of which the tasks' `hand-coded` policies are made. Each reads an arranged situation."""
 
 import numpy as np
 
@@ -7,43 +7,63 @@ from touchline.core.records import Record
 from touchline.soccer.geometry import angle_at, length
 from touchline.soccer.physics import GOAL_CENTER
 from touchline.soccer.tasks import rules as r
+from touchline.soccer.tasks.features import nearest, tightest
 
+NO_ACTION = -1
 _LONGEST_PASS = 28.0  # beyond which the ball arrives slower than a player runs; the benchmark's field has none longer
+_TOO_LONG = 8.0  # points off for each metre more
+_UNMARKED = 90.0  # a teammate's rating when there is no outfield opponent
 
 
 @kernel
-def hand_coded(rules: Record, situation: Record) -> int:
-    """An action's index. Action 0 is holdBall or moveAhead; passes, and then shots, come last."""
-    points = situation.points
-    me = points[r.LEARNER]
-    shots = 3 if rules.kind == r.BREAKAWAY else 0
-    first_pass = rules.n_actions - shots - (rules.learners - 1)
-    pressure = length(points[r.OPPONENT] - me) if rules.outfield else np.inf
+def pressure(situation: Record) -> float:
+    """The distance to the nearest outfield opponent."""
+    return length(situation.points[r.OPPONENT] - situation.points[r.LEARNER]) if situation.outfield else np.inf
 
-    if shots:
-        pressure = min(pressure, length(points[r.GOALIE] - me) - 3.0)
-        best, widest = -1, 0.0
-        for action in range(rules.n_actions - shots, rules.n_actions):
-            part = points[rules.actions[action].point]
-            # The further the goal, the longer the goalie has to close the angle.
-            margin = angle_at(part, me, points[r.GOALIE]) - 22.0
-            if margin > widest and length(part - me) < 18.0:
-                best, widest = action, margin
-        if best >= 0:
-            return best
-    if pressure > 5.0:
-        return 0
 
-    # The benchmark's measure of a teammate, less a point for each metre further from the goal if there is one.
-    best, best_score = 0, 90.0 if rules.kind == r.KEEPAWAY else 0.0
-    for i in range(1, rules.learners):
-        mate = points[r.LEARNER + i]
-        score = 90.0
-        if rules.outfield:
-            score = 4 * length(mate - points[r.NEAREST + i]) + angle_at(mate, me, points[r.TIGHTEST + i])
-        score -= 8 * max(0.0, length(mate - me) - _LONGEST_PASS)
-        if rules.kind != r.KEEPAWAY:
-            score -= length(GOAL_CENTER - mate) - length(GOAL_CENTER - me)
-        if score > best_score:
-            best, best_score = first_pass + i - 1, score
+@kernel
+def best_pass(situation: Record, role: Record, least: float, space: float, progress: float) -> int:
+    """The pass to the best teammate if it is rated above `least`, or else action 0.
+
+    The rating is the benchmark's: `space` for each metre from the teammate to an opponent, and 1 for each degree
+    between the pass and an opponent. It gains `progress` for each metre that the pass brings the ball nearer the goal.
+    """
+    me, best = situation.points[r.LEARNER], 0
+    for action in range(role.n_actions):
+        if role.actions[action].kind != r.PASS:
+            continue
+        mate, rating = situation.points[role.actions[action].point], _UNMARKED
+        if situation.outfield:
+            rating = space * length(mate - nearest(situation, mate, r.OPPONENT, situation.outfield))
+            rating += angle_at(mate, me, tightest(situation, mate, r.OPPONENT, situation.outfield))
+        rating -= _TOO_LONG * max(0.0, length(mate - me) - _LONGEST_PASS)
+        rating -= progress * (length(GOAL_CENTER - mate) - length(GOAL_CENTER - me))
+        if rating > least:
+            best, least = action, rating
     return best
+
+
+@kernel
+def best_shot(situation: Record, role: Record, least_angle: float, longest: float) -> int:
+    """The shot that is furthest from the goalie in angle, of those that are open and near enough; or NO_ACTION."""
+    me, best, widest = situation.points[r.LEARNER], NO_ACTION, 0.0
+    for action in range(role.n_actions):
+        part = situation.points[role.actions[action].point]
+        if role.actions[action].kind == r.SHOOT and length(part - me) < longest:
+            margin = angle_at(part, me, situation.points[r.GOALIE]) - least_angle
+            if margin > widest:
+                best, widest = action, margin
+    return best
+
+
+@kernel
+def first_action(situation: Record, role: Record, thresholds: np.ndarray) -> int:
+    return 0
+
+
+@kernel
+def pass_if_pressed(situation: Record, role: Record, thresholds: np.ndarray) -> int:
+    """Action 0 while no opponent is within a distance, and then `best_pass`. The thresholds are in that order."""
+    if pressure(situation) > thresholds[0]:
+        return 0
+    return best_pass(situation, role, thresholds[1], thresholds[2], thresholds[3])

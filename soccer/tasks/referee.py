@@ -1,45 +1,107 @@
-"""The trainer's side of a task: where games start, when they end, and what they earn."""
+"""The trainer's side of any task: it starts games, follows them, and asks the task when they end and what they earn."""
+
+import numpy as np
+from numba import types
 
 from touchline.core import records as rec
-from touchline.core.game import Outcome
-from touchline.core.kernel import kernel
-from touchline.core.records import Record, layout
+from touchline.core.game import GOING_ON, Outcome
+from touchline.core.kernel import Callback, kernel
+from touchline.core.records import MAX_PLAYERS, MAX_TEAM, Record, layout
 from touchline.core.streams import below, seed_streams, uniform
 from touchline.soccer.geometry import direction, hundredths, norm2
-from touchline.soccer.physics import CYCLE_SECONDS, GOAL_HALF_WIDTH, POST_RADIUS
+from touchline.soccer.physics import GOAL_HALF_WIDTH, POST_RADIUS
 from touchline.soccer.tasks import rules as r
 
-# Between games everyone is parked off the pitch, since the server resolves each move against the others' old places.
-UNPARKED, PARKED, PLACED, PLAYING = range(4)
-GOING_ON = -1
 TAKEN_AFTER = 4  # cycles with the ball in an opponent's reach
-_SCORED, _TAKEN, _OUT = int(Outcome.SCORED), int(Outcome.TAKEN), int(Outcome.OUT)
-_CAUGHT, _TIME_UP, _CUT = int(Outcome.CAUGHT), int(Outcome.TIME_UP), int(Outcome.CUT)
+AT_THE_FEET = 0.6  # metres ahead of a player who starts with the ball
+_FIRST_ENDING, _LAST_ENDING = int(Outcome.SCORED), int(max(Outcome))
 _STREAMS_OF_THE_STARTS = 1
 
-# A start that the user has given. The players are in the order of `Setup.seats`, and the ball is the last.
-STAGING = layout(is_placed="?", pos="c16", is_turned="?", body="f8")
-BALL = rec.MAX_PLAYERS
+# What a task's functions are given: the true state, with points as complex numbers. Each team is in shirt order, but
+# the goalie is the last opponent.
+PLAY = layout(
+    n_learners="i8",
+    n_opponents="i8",
+    left="f8",  # the task's region
+    right="f8",
+    end="f8",
+    half_width="f8",
+    # `start` sets these. It may leave the facings, in degrees: learners then face +x, and opponents the ball.
+    ball="c16",
+    ball_vel="c16",
+    learners=("c16", MAX_TEAM),
+    opponents=("c16", MAX_TEAM),
+    learners_facing=("f8", MAX_TEAM),
+    opponents_facing=("f8", MAX_TEAM),
+    clock="i8",  # cycles since the start
+    first_ball="c16",
+    last_ball="c16",  # a cycle ago
+    ours="?",  # whether a learner has the ball within reach
+    theirs="?",  # whether an opponent has
+    caught="?",  # by the goalie
+    out="?",
+    taken="?",  # whether opponents have had it within reach for TAKEN_AFTER cycles, since learners last had it alone
+    contested="i8",  # that count
+    ending="i8",  # this cycle's, once `ending` has been asked
+    earned="f8",  # until `earned` has been asked, the last cycle's
+    gain="f8",  # what this cycle added to it
+    memory=("f8", 32),  # the task's own, 0 before each start
+    streams=("u8", 1),
+)
+START = Callback(types.void, PLAY)
+ENDING = Callback(types.int64, PLAY)
+EARNED = Callback(types.float64, PLAY)
+REWARD = Callback(types.float64, PLAY, types.int64)
+_start, _ending, _earned, _reward = START.call, ENDING.call, EARNED.call, REWARD.call
 
+# A start that the user has given. The players are in the order of their seats, and the ball is the last.
+STAGING = layout(is_placed="?", pos="c16", is_turned="?", body="f8")
+BALL = MAX_PLAYERS
+
+# Between games everyone is parked off the pitch, since the server resolves each move against the others' old places.
+UNPARKED, PARKED, PLAYING = range(3)
 REFEREE = layout(
     learning_side="i8",
     reach="f8",
     phase="i8",
-    clock="i8",
-    ending="i8",
-    earned="f8",  # all reward so far
-    contested="i8",
-    start_x="f8",
-    last_ball="c16",
-    streams=("u8", 1),
+    play=PLAY,
+    rewards=("f8", MAX_PLAYERS),  # each seat's total in this game: the learners', and then the opponents'
     staging=(STAGING, BALL + 1),
 )
 
 
 @kernel
+def draw(play: Record, low: float, high: float) -> float:
+    """A random number in [low, high), which the game's seed decides."""
+    return uniform(play.streams, 0, low, high)
+
+
+@kernel
+def draw_below(play: Record, count: int) -> int:
+    return below(play.streams, 0, count)
+
+
+@kernel
+def within(play: Record, centre: complex, half_length: float, half_width: float) -> complex:
+    """A random point of a rectangle."""
+    x = draw(play, -half_length, half_length)
+    return centre + complex(x, draw(play, -half_width, half_width))
+
+
+@kernel
+def is_goal(play: Record) -> bool:
+    """Whether the whole ball has just crossed the goal line between the posts."""
+    before, after = play.last_ball, play.ball
+    if after.real < play.end:
+        return False
+    y = before.imag + (after.imag - before.imag) * (play.end - before.real) / (after.real - before.real)
+    return abs(y) <= GOAL_HALF_WIDTH + POST_RADIUS
+
+
+@kernel
 def park(referee: Record, scene: Record, orders: Record) -> None:
     referee.phase, orders.call = PARKED, rec.STOP
-    orders.scene.ball_pos, orders.scene.count = -40.0 - 37j, scene.count
+    orders.scene.ball_pos, orders.scene.ball_vel, orders.scene.count = -40.0 - 37j, 0j, scene.count
     for i in range(scene.count):
         orders.scene.players[i] = scene.players[i]
         body = orders.scene.players[i]
@@ -47,50 +109,61 @@ def park(referee: Record, scene: Record, orders: Record) -> None:
 
 
 @kernel
+def begin(referee: Record, rules: Record) -> None:
+    """Forget the last game."""
+    play = referee.play
+    play.n_learners, play.n_opponents = rules.learners, rules.opponents
+    play.left, play.right, play.end, play.half_width = rules.left, rules.right, rules.end, rules.half_width
+    referee.phase, play.clock, play.ending, play.earned, play.contested = PLAYING, -1, GOING_ON, 0.0, 0
+    for i in range(len(play.memory)):
+        play.memory[i] = 0.0
+    for seat in range(MAX_PLAYERS):
+        referee.rewards[seat] = 0.0
+
+
+@kernel
 def place(referee: Record, rules: Record, scene: Record, seed: int, orders: Record) -> None:
     """Order the start of a game."""
     park(referee, scene, orders)
-    referee.phase, referee.clock, referee.ending, referee.earned, referee.contested = PLACED, -1, GOING_ON, 0.0, 0
+    begin(referee, rules)
+    play, start = referee.play, orders.scene
     orders.call, orders.seed = rec.START, seed
-    seed_streams(referee.streams, seed, _STREAMS_OF_THE_STARTS)
-    start = orders.scene
-    learner, opponent = below(referee.streams, 0, rules.learners), 0
-    start.ball_pos = complex(rules.left + 4.0, 4.0 - rules.half_width)
+    seed_streams(play.streams, seed, _STREAMS_OF_THE_STARTS)
+    play.ball, play.ball_vel = complex(np.nan), 0j
+    for i in range(MAX_TEAM):
+        play.learners[i] = play.opponents[i] = complex(np.nan)
+        play.learners_facing[i], play.opponents_facing[i] = 0.0, np.nan
+    _start(rules.start, (play,))
+
+    given = referee.staging[BALL]
+    start.ball_pos, start.ball_vel = _rounded(given.pos if given.is_placed else play.ball), _rounded(play.ball_vel)
     for i in range(start.count):
-        body = start.players[i]
-        if body.side == referee.learning_side:
-            pos = _learner_start(referee, rules, learner % rules.learners)
-            if learner % rules.learners == 0 and rules.kind != r.KEEPAWAY:
-                start.ball_pos = _rounded(pos + 0.6)
-            learner += 1
-        else:
-            pos = _opponent_start(referee, rules, opponent, body.goalie)
-            opponent += not body.goalie
-        given = _staging(referee, rules, start, i)
+        body, seat = start.players[i], _seat(referee, rules, start, i)
+        given, number = referee.staging[seat], seat - rules.learners
+        pos = play.learners[seat] if number < 0 else play.opponents[number]
+        facing = play.learners_facing[seat] if number < 0 else play.opponents_facing[number]
         body.pos = _rounded(given.pos if given.is_placed else pos)
         # The server parts two players on one spot at random, and it has not yet been given the game's seed.
         while _is_shared(start, i):
             body.pos = _rounded(body.pos + 0.01)
-    if referee.staging[BALL].is_placed:
-        start.ball_pos = _rounded(referee.staging[BALL].pos)
-    for i in range(start.count):
-        body = start.players[i]
-        if rules.kind == r.KEEPAWAY:
-            body.body = hundredths(uniform(referee.streams, 0, -180.0, 180.0))
-        elif body.side != referee.learning_side:
-            body.body = hundredths(direction(start.ball_pos - body.pos))
-        given = _staging(referee, rules, start, i)
-        if given.is_turned:
-            body.body = hundredths(given.body)
+        facing = direction(start.ball_pos - body.pos) if np.isnan(facing) else facing
+        body.body = hundredths(given.body if given.is_turned else facing)
+        if not abs(body.body) <= 180.0:
+            raise ValueError("start must give facings from -180 to 180")
 
 
 @kernel
-def _staging(referee: Record, rules: Record, scene: Record, index: int) -> Record:
+def _seat(referee: Record, rules: Record, scene: Record, index: int) -> int:
+    """The seat of one of a scene's players."""
     body = scene.players[index]
-    seat = 0 if body.side == referee.learning_side else rules.learners + rules.outfield * body.goalie
+    is_learner = body.side == referee.learning_side
+    if body.goalie and not is_learner and rules.has_goalie:
+        return rules.learners + rules.outfield
+    seat = 0 if is_learner else rules.learners
     for i in range(index):
-        seat += scene.players[i].side == body.side and scene.players[i].goalie == body.goalie
-    return referee.staging[min(seat, BALL - 1)]
+        other = scene.players[i]
+        seat += other.side == body.side and (is_learner or not (other.goalie and rules.has_goalie))
+    return min(seat, rules.learners - 1 if is_learner else rules.learners + rules.opponents - 1)
 
 
 @kernel
@@ -103,83 +176,49 @@ def _is_shared(scene: Record, index: int) -> bool:
 
 @kernel
 def _rounded(z: complex) -> complex:
+    if not (abs(z.real) < 100.0 and abs(z.imag) < 100.0):
+        raise ValueError("start must place the ball and every player, within 100 m of the centre spot")
     return complex(hundredths(z.real), hundredths(z.imag))
 
 
 @kernel
-def _within(referee: Record, centre: complex, half_length: float, half_width: float) -> complex:
-    x = uniform(referee.streams, 0, -half_length, half_length)
-    return centre + complex(x, uniform(referee.streams, 0, -half_width, half_width))
-
-
-@kernel
-def _learner_start(referee: Record, rules: Record, index: int) -> complex:
-    if rules.kind == r.KEEPAWAY:
-        if index >= 3:
-            return _within(referee, 0j, 1.0, 1.0)
-        corner = rules.half_width - 1.5
-        return _within(referee, complex(corner if index else -corner, corner if index == 2 else -corner), 1.5, 1.5)
-    # Each attacker has a lane across the field. The middle one has the ball.
-    lane = 1.6 * rules.half_width / rules.learners
-    y = lane * ((index + rules.learners // 2) % rules.learners + 0.5) - 0.8 * rules.half_width
-    depth = 0.45 * rules.half_width if rules.kind == r.BREAKAWAY else 2.0
-    return _within(referee, complex(rules.left + 2.0 + depth, y), depth, 0.4 * lane)
-
-
-@kernel
-def _opponent_start(referee: Record, rules: Record, index: int, goalie: bool) -> complex:
-    if rules.kind == r.KEEPAWAY:
-        return _within(referee, complex(rules.left + 1.5, rules.half_width - 1.5), 1.5, 1.5)
-    if goalie:
-        return _within(referee, complex(rules.right - 2.0), 0.5, 2.0)
-    lane = 1.2 * rules.half_width / max(rules.outfield, 1)
-    y = lane * (index % max(rules.outfield, 1) + 0.5) - 0.6 * rules.half_width
-    back = (0.5 if rules.kind == r.BREAKAWAY else 0.9) * rules.half_width
-    return _within(referee, complex(rules.right - back, y), 2.0, 0.4 * lane)
-
-
-@kernel
 def judge(referee: Record, rules: Record, scene: Record) -> None:
-    """Follow one cycle of a game: advance `clock` and `earned`, and set `ending` if the game is over."""
-    ball = scene.ball_pos
-    referee.phase = PLAYING
-    referee.clock += 1
-    if referee.clock == 0:
-        referee.start_x, referee.last_ball = ball.real, ball
-    ours = theirs = False
+    """Follow one cycle of a game: bring `play` and the rewards up to it. `play.ending` says if the game is over."""
+    play, ball = referee.play, scene.ball_pos
+    play.clock += 1
+    if play.clock == 0:
+        play.first_ball = play.ball = ball
+    play.last_ball, play.ball, play.ball_vel = play.ball, ball, scene.ball_vel
+    play.ours = play.theirs = False
+    learners = opponents = 0
     for i in range(scene.count):
-        if norm2(scene.players[i].pos - ball) < referee.reach**2:
-            ours |= scene.players[i].side == referee.learning_side
-            theirs |= scene.players[i].side != referee.learning_side
+        body = scene.players[i]
+        in_reach = norm2(body.pos - ball) < referee.reach**2
+        if body.side == referee.learning_side:
+            play.learners[learners], play.learners_facing[learners] = body.pos, body.body
+            play.ours, learners = play.ours | in_reach, learners + 1
+        else:
+            in_goal = body.goalie and rules.has_goalie
+            number = rules.outfield if in_goal else opponents
+            play.opponents[number], play.opponents_facing[number] = body.pos, body.body
+            play.theirs, opponents = play.theirs | in_reach, opponents + (not in_goal)
+    play.caught, play.out = scene.caught and play.clock > 0, r.margin(rules, ball) <= 0
+    play.taken = play.contested >= TAKEN_AFTER
 
-    out = r.margin(rules, ball) <= 0
-    if rules.kind == r.KEEPAWAY:
-        referee.earned = referee.clock
-    elif rules.kind == r.MOVEDOWNFIELD and ours and not out:
-        referee.earned = min(ball.real, rules.right) - referee.start_x
-
-    if scene.caught and referee.clock > 0:
-        referee.ending = _CAUGHT
-    elif rules.kind == r.BREAKAWAY and ball.real >= rules.end and _between_posts(referee.last_ball, ball, rules.end):
-        referee.ending, referee.earned = _SCORED, 1.0
-    elif out:
-        referee.ending = _OUT
-    elif referee.contested >= TAKEN_AFTER:
-        referee.ending = _TAKEN
-    elif rules.kind == r.MOVEDOWNFIELD and ours and ball.real >= rules.right:
-        referee.ending = _SCORED
-    elif referee.clock >= rules.time_limit:
-        referee.ending = _CUT if rules.kind == r.KEEPAWAY else _TIME_UP
-    referee.contested = referee.contested + 1 if theirs else 0 if ours else referee.contested
-    referee.last_ball = ball
-
-
-@kernel
-def _between_posts(before: complex, after: complex, line: float) -> bool:
-    y = before.imag + (after.imag - before.imag) * (line - before.real) / (after.real - before.real)
-    return abs(y) <= GOAL_HALF_WIDTH + POST_RADIUS
-
-
-def score(kind: int, earned: float) -> float:
-    """The paper's measure of a game."""
-    return round(earned * CYCLE_SECONDS, 1) if kind == r.KEEPAWAY else earned
+    play.ending = _ending(rules.ending, (play,))
+    if play.ending == GOING_ON and play.clock >= rules.time_limit:
+        play.ending = rules.time_up
+    if play.ending != GOING_ON and not _FIRST_ENDING <= play.ending <= _LAST_ENDING:
+        raise ValueError("ending must give GOING_ON, or an Outcome from SCORED on")
+    earned = _earned(rules.earned, (play,))
+    play.earned, play.gain = earned, earned - play.earned
+    for seat in range(rules.learners + rules.opponents):
+        is_learner = seat < rules.learners
+        own = rules.reward if is_learner else rules.opponent_reward
+        if own:
+            referee.rewards[seat] += _reward(own, (play, seat if is_learner else seat - rules.learners))
+        else:
+            referee.rewards[seat] = earned if is_learner else -earned
+        if not np.isfinite(referee.rewards[seat] + earned):
+            raise ValueError("earned and the rewards must be finite numbers")
+    play.contested = play.contested + 1 if play.theirs else 0 if play.ours else play.contested

@@ -6,9 +6,9 @@ import math
 import numpy as np
 import pytest
 
-from touchline.agents.roles.mind import act, describe, must_choose
-from touchline.agents.roles.play import start_action
+from touchline.agents.roles.mind import act, describe, due_duty, start_action
 from touchline.core import records as rec
+from touchline.soccer.tasks.rules import ON_BALL
 
 ALL_ROUND = 360.5
 REACH = 1.085
@@ -19,11 +19,11 @@ def play(p, cycles, action=None):
     asked = []
     for cycle in range(cycles):
         p.tick()
-        if must_choose(p.mind):
+        if due_duty(p.mind, False) == ON_BALL:
             asked.append(cycle)
             if action:
-                describe(p.mind, p.rules, np.zeros(p.rules.n_features))
-                start_action(p.mind, p.rules.actions[p.setup.task.actions.index(action)])
+                describe(p.mind, p.rules, ON_BALL)
+                start_action(p.mind, p.rules.roles[ON_BALL], p.setup.task.actions.index(action))
         act(p.mind, p.rules, p.command)
     return asked
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from touchline.experiments.arenas import ArenaOptions, open_arena
-from touchline.experiments.arenas.embedded import EmbeddedArena
+from touchline.experiments.arenas.embedded import EmbeddedMatches
 from touchline.experiments.arenas.live.recording import Recording
 from touchline.learning.advice import parse_advice
 from touchline.learning.functions.linear import Model
@@ -66,10 +66,10 @@ def test_each_of_two_servers_keeps_its_own_decisions_with_their_q_values_and_adv
 
 def test_decisions_are_kept_even_if_their_log_is_lost(tmp_path):
     notices = []
-    arena, recording = EmbeddedArena(SETUP), Recording(SETUP, None, tmp_path, notices.append)
-    arena.match.begin("hand-coded", [7])
-    while arena.match.busy:
-        recording.note(arena.match, "hand-coded", arena.advance(1))
+    arena, recording = EmbeddedMatches(SETUP, "noisy"), Recording(SETUP, None, tmp_path, notices.append)
+    arena.begin({arena.setup.role: "hand-coded"}, 7)
+    while arena.driver.tables["is_busy"][0]:
+        recording.note(arena, arena.step())
     (tmp_path / "empty.rcg").touch()
     (tmp_path / "strangers.rcg").write_text("".join(f"(show {cycle} ((b) 1 2 0 0))\n" for cycle in range(200)))
     recording.save()

@@ -145,7 +145,7 @@ def test_the_example_learns_to_score():
     assert run.final_test().score_mean > np.mean(run.scores()[:100]) + 0.15
 
 
-@pytest.mark.parametrize("policy", ["mine:shoot", "mine:compiled", "left.advice"])
+@pytest.mark.parametrize("policy", ["mine:shoot", "mine:Batched", "mine:compiled", "left.advice"])
 def test_a_policy_plays_trains_and_resumes(policy):
     assert set(pack_games(play(policy))["action"]) == {LEFT}
     assert touchline(f"play breakaway-2v1 --policy {policy} --games 3")["games"] == 3
@@ -238,3 +238,9 @@ def test_a_study_compares_policies_physics_and_a_users_learner_with_transfer():
         areas = {row["method"]: float(row["area"]) for row in csv.DictReader(file)}
     assert areas["function"] == areas["advice"] > areas["weak"] == 0
     assert areas["evolution"] > areas["alone"]
+
+
+def test_an_agent_keeps_state_within_a_game():
+    actions = [game.action.tolist() for game in play("mine:Patient")]
+    assert any(len(own) > 2 for own in actions)
+    assert all(own == ([AHEAD] * 2 + [LEFT] * len(own))[: len(own)] for own in actions)

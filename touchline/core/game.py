@@ -30,6 +30,9 @@ class Outcome(IntEnum):
     ENDED = 8  # a Gymnasium environment terminated, and did not call it a success
 
 
+GOING_ON = -1  # in place of an ending
+
+
 @dataclass(frozen=True)
 class Game:
     """One game. Each array has a row for each decision, and there may be none.

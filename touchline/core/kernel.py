@@ -4,6 +4,7 @@
 """
 
 import ctypes
+import threading
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -21,6 +22,7 @@ from touchline.core.kernel_cache import KernelCache
 F = TypeVar("F", bound=Callable[..., Any])
 
 FLOATS, STREAMS = types.float64[::1], types.uint64[::1]
+_CLAIMING = threading.Lock()
 
 
 def kernel(function: F) -> F:
@@ -117,20 +119,47 @@ def _is_row_of(have: Any, want: Any) -> bool:
     return isinstance(have, types.Array) and (have.dtype, have.ndim, have.layout) == (want.dtype, 1, "C")
 
 
-def _view_at(address: int, length: int) -> NDArray[np.float64]:
-    return np.ctypeslib.as_array((ctypes.c_double * length).from_address(int(address)))
+def array_at(dtype: np.dtype) -> Callable[[int, int], Any]:
+    """A function for kernels, from an address and a length to the array that lies there. It lets a record refer to an
+    array, which whoever stored the address keeps alive."""
+    if numba.config.DISABLE_JIT:
+        return lambda address, length: np.ctypeslib.as_array(
+            (ctypes.c_uint8 * (length * dtype.itemsize)).from_address(int(address))
+        ).view(dtype)
+    kind, itemsize = numba.from_dtype(dtype)[::1], dtype.itemsize
+
+    @intrinsic
+    def at(typing: Any, address: Any, length: Any) -> Any:
+        def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+            array, size = context.make_array(kind)(context, builder), context.get_constant(types.intp, itemsize)
+            data = builder.inttoptr(values[0], array.data.type)
+            context.populate_array(array, data=data, shape=[values[1]], strides=[size], itemsize=size, meminfo=None)
+            return array._getvalue()
+
+        return kind(types.int64, types.intp), generate
+
+    return at
+
+
+floats_at = array_at(np.dtype(np.float64))
+
+
+def _claim_in_python(counters: NDArray[np.int64], index: int) -> int:
+    with _CLAIMING:
+        counters[index] += 1
+        return counters[index] - 1
 
 
 @intrinsic
-def _array_at(typing: Any, address: Any, length: Any) -> Any:
+def _claim(typing: Any, counters: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        array, size = context.make_array(FLOATS)(context, builder), context.get_constant(types.intp, 8)
-        data = builder.inttoptr(values[0], array.data.type)
-        context.populate_array(array, data=data, shape=[values[1]], strides=[size], itemsize=size, meminfo=None)
-        return array._getvalue()
+        data = context.make_array(counters)(context, builder, values[0]).data
+        return builder.atomic_rmw(
+            "add", builder.gep(data, [values[1]]), context.get_constant(types.int64, 1), "monotonic"
+        )
 
-    return FLOATS(types.int64, types.intp), generate
+    return types.int64(counters, types.intp), generate
 
 
-# In a kernel, the array at an address, which lets a record refer to one. Whoever stored the address keeps it alive.
-floats_at: Callable[[int, int], NDArray[np.float64]] = _view_at if numba.config.DISABLE_JIT else _array_at
+# In a kernel: add 1 to a counter and give its old value, which no other thread is given.
+claim: Callable[[NDArray[np.int64], int], int] = _claim_in_python if numba.config.DISABLE_JIT else _claim

@@ -51,6 +51,11 @@ def new_records(dtype: np.dtype, count: int) -> Records:
     return np.zeros(count, _with_attributes(dtype))
 
 
+def as_records(array: np.ndarray) -> Records:
+    """A view of records that lie inside others, which is as quick to pass as those of `new_records`."""
+    return array.view(_with_attributes(array.dtype))
+
+
 @cache
 def _with_attributes(dtype: np.dtype) -> np.dtype:
     """One object for each layout. At every call Numba compares any other with the first, field by field."""
@@ -125,6 +130,6 @@ PERCEPT = layout(
 COMMAND = layout(kind="i8", power="f8", angle="f8", target="c16", neck="f8", width="i8", say=("u1", SAY_LENGTH))
 
 # All that the trainer does in one cycle, with numbers rounded to 0.01. Unless `call` is NO_CALL: move the ball and then
-# each player of `scene` there, at rest and facing `body`; and say "start" or "stop". A START also restores stamina and
-# reseeds a server that can be seeded.
+# each player of `scene` there, the players at rest and facing `body`; and say "start" or "stop". A START also
+# restores stamina and reseeds a server that can be seeded.
 ORDERS = layout(call="i8", seed="i8", scene=SCENE)

@@ -13,9 +13,11 @@ from typing import TYPE_CHECKING, NoReturn, Self
 from touchline.agents.clients.group import ClientGroup, NoServer, ServerLost
 from touchline.core.errors import InputError, RecordingError, TouchlineError
 from touchline.core.game import Game
-from touchline.core.policy import AnyPolicy
+from touchline.core.records import Records
+from touchline.experiments.arenas.driver import plays_in_turn
 from touchline.experiments.arenas.live.joining import Notify, await_lineup, compile_live, join, start_match
-from touchline.experiments.arenas.match import Match
+from touchline.experiments.arenas.match import Match, Policies
+from touchline.experiments.arenas.soccer import SoccerArena
 from touchline.rcssserver.server import Server
 from touchline.soccer.tasks import Setup
 
@@ -37,15 +39,20 @@ class GameDropped(Exception):
 
 @dataclass
 class _Batch:
-    policy: AnyPolicy
+    policies: Policies
     seeds: Sequence[int]
     unplayed: deque[int]  # indices into `seeds`
-    before_thinking: Callable[[Match], None] | None = None  # only `play_once` gives one
-    games: dict[int, Game] = field(default_factory=dict)
+    staging: Records = None  # only `play_once` gives these two
+    caller: Callable[[Match], None] | None = None
+    games: dict[int, dict[str, Game]] = field(default_factory=dict)
     finished: Future[None] = field(default_factory=Future)
 
+    def has_game_ready(self) -> bool:
+        in_play = len(self.seeds) - len(self.unplayed) - len(self.games)
+        return bool(self.unplayed) and not (in_play and any(map(plays_in_turn, self.policies.values())))
 
-class LiveArena:
+
+class LiveArena(SoccerArena):
     """An `Arena`, and a context manager. Its event loop has a thread to itself, and answers the servers until closed.
 
     Each of `starters` gives a server. If the servers are `ours`, one that dies is replaced by calling its starter
@@ -65,9 +72,9 @@ class LiveArena:
         record: Callable[[], "Recording | None"] = lambda: None,
     ) -> None:
         self.missed_cycles = 0
-        self._setup, self._starters, self._notify = setup, starters, notify
+        self.setup, self._starters, self._notify = setup, starters, notify
         self._ours, self._seeded, self._joined, self._record = ours, seeded, joined, record
-        self._batch = _Batch("random", (), deque())
+        self._batch = _Batch({}, (), deque())
         self._deaths = [0] * len(starters)
         self._unready = set(range(len(starters)))
         self._ready: Future[None] = Future()
@@ -75,7 +82,7 @@ class LiveArena:
         self._work, self._closing = asyncio.Event(), asyncio.Event()
 
     def __enter__(self) -> Self:
-        compile_live(self._setup)
+        compile_live(self.setup)
         self._switch_interval = sys.getswitchinterval()
         sys.setswitchinterval(_SWITCH_INTERVAL)
         self._loop = asyncio.SelectorEventLoop()
@@ -95,17 +102,17 @@ class LiveArena:
         if isinstance(error := self._ended.exception(), RecordingError):
             raise error
 
-    def play(self, policy: AnyPolicy, seeds: Sequence[int]) -> list[Game]:
+    def play_seats(self, policies: Policies, seeds: Sequence[int]) -> list[dict[str, Game]]:
         """Play a game for each seed, on whichever server is free, and return them in the order of the seeds."""
         if len(seeds) == 0:
             return []
-        return self._play(_Batch(policy, seeds, deque(range(len(seeds)))))
+        return self._play(_Batch(policies, seeds, deque(range(len(seeds)))))
 
-    def play_once(self, policy: AnyPolicy, seed: int, before_thinking: Callable[[Match], None]) -> Game:
-        """Play one game, showing the match to `before_thinking` in each cycle. If its server is lost, it is too."""
-        return self._play(_Batch(policy, [seed], deque([0]), before_thinking))[0]
+    def play_once(self, policies: Policies, seed: int, staging: Records, caller: Callable[[Match], None]) -> None:
+        """Play one game from given positions, with `Match.think`'s caller. If its server is lost, it is too."""
+        self._play(_Batch(policies, [seed], deque([0]), staging, caller))
 
-    def _play(self, batch: _Batch) -> list[Game]:
+    def _play(self, batch: _Batch) -> list[dict[str, Game]]:
         self._batch = batch
         self._call(self._work.set)
         self._wait_for(batch.finished)
@@ -184,11 +191,11 @@ class LiveArena:
                         await asyncio.to_thread(recording.save)
 
     async def _play_on(self, group: ClientGroup, place: int, recording: "Recording | None") -> NoReturn:
-        seats = self._setup.seats()
+        seats = self.setup.seats()
         lineup = None if self._ours else await await_lineup(group)
-        await join(group, self._setup, self._setup.roles, refereed=True, lineup=lineup)
+        await join(group, self.setup, self.setup.roles, refereed=True, lineup=lineup)
         self._joined(group.params)
-        match = await start_match(group, self._setup, self._setup.roles, _refuse_strangers)
+        match = await start_match(group, self.setup, self.setup.roles, _refuse_strangers)
         self._unready.discard(place)
         if not self._unready and not self._ready.done():
             self._ready.set_result(None)
@@ -204,24 +211,24 @@ class LiveArena:
                         "somebody else has joined. Use a server that nobody else does."
                     )
                 if index is None:
-                    if group.synch and not self._batch.unplayed:
+                    if group.synch and not self._batch.has_game_ready():
                         self._work.clear()
                         with suppress(TimeoutError):
                             async with asyncio.timeout(_IDLE_PAUSE):
                                 await self._work.wait()
-                    if (batch := self._batch).unplayed:
+                    if (batch := self._batch).has_game_ready():
                         index = batch.unplayed.popleft()
-                        match.begin(batch.policy, [batch.seeds[index]])
-                if batch.before_thinking and index is not None:
-                    batch.before_thinking(match)
+                        match.begin(batch.policies, batch.seeds[index])
+                        if batch.caller:
+                            match.stage(batch.staging)
                 try:
-                    game = match.think()
+                    game = match.think(batch.caller)
                 except GameDropped as dropped:
-                    match.begin("random", ())
+                    match.seat({})
                     game, index = match.think(), None
                     batch.finished.set_exception(dropped)
                 if recording:
-                    recording.note(match, batch.policy, game)
+                    recording.note(match, game)
                 await group.act()
                 if game is not None and index is not None:
                     self._deaths[place] = 0
@@ -229,7 +236,7 @@ class LiveArena:
                     if len(batch.games) == len(batch.seeds):
                         batch.finished.set_result(None)
         finally:
-            if index is not None and batch.before_thinking:
+            if index is not None and batch.caller:
                 batch.finished.set_exception(ServerLost("The server stopped, or dropped a player, during the game."))
             elif index is not None:
                 batch.unplayed.appendleft(index)

@@ -55,7 +55,7 @@ async def join(
     for role in roles:
         if seats := setup.seats(role):
             seat = seats[0]._replace(team=name or seats[0].team)
-            first = 1 + (len(setup.seats("defenders")) if seat.goalie else 0)
+            first = 1 + (len(setup.seats(setup.roles[1])) if seat.goalie else 0)
             usual = range(first, first + len(seats))
             free = lineup is not None and seat.team in lineup.teams and lineup.worn_by(seat.team).isdisjoint(usual)
             await _take_shirts(group, seat, usual, free)

@@ -11,29 +11,33 @@ import numpy as np
 from numpy.typing import NDArray
 
 from touchline.agents.perception.tracking import LOST
-from touchline.agents.roles.mind import LEARNER
 from touchline.core.errors import RecordingError, TouchlineError
 from touchline.core.game import Game
-from touchline.core.policy import AnyPolicy
-from touchline.core.records import LEFT
-from touchline.experiments.arenas.match import Match
+from touchline.core.records import LEFT, START, Record
+from touchline.experiments.arenas.match import NO_TRAJECTORY, Matches
 from touchline.experiments.run.storage import writing
 from touchline.learning.advice.printing import format_rule
 from touchline.learning.rules import Advice
 from touchline.replay.decisions import Decisions, decisions_path
 from touchline.soccer.tasks import Setup
-from touchline.soccer.tasks import rules as r
+
+
+class _Seen(NamedTuple):
+    """One decision. `places` has the true ball, and then the ball and each player as they were believed."""
+
+    trajectory: str
+    time: int
+    places: NDArray[np.complex128]
+    ages: NDArray[np.int64]
 
 
 class _Noted(NamedTuple):
-    """A finished game. For each decision, `places` has the true ball and then each object as it was believed."""
+    """A finished game."""
 
     game: Game
-    policy: AnyPolicy
+    q_values: NDArray[np.float64]
     start: int
-    cycle: NDArray[np.int64]
-    places: NDArray[np.complex128]
-    age: NDArray[np.int64]
+    seen: list[_Seen]
 
 
 class Notebook:
@@ -41,37 +45,37 @@ class Notebook:
 
     def __init__(self, setup: Setup, advice: Advice | None = None) -> None:
         self._setup, self._advice = setup, advice or Advice(setup.task)
-        rules = setup.rules[0]
-        goalies = [r.GOALIE] * (rules.opponents - rules.outfield)
-        self._points = [*range(r.LEARNER, r.LEARNER + rules.learners), *range(r.OPPONENT, r.OPPONENT + rules.outfield)]
-        self._points += goalies
-        self._objects = ["ball", *setup.task.types["Player"], *["goalie"] * len(goalies)]
+        players = setup.ground(setup.role).players
+        self._objects, self._points = ["ball", *players], list(players.values())
         self._side = LEFT
         self._games: list[_Noted] = []
-        self._rows: list[tuple[int, NDArray[np.complex128], NDArray[np.int64]]] = []
-        self._between_games = True
+        self._seen: list[_Seen] = []
 
-    def note(self, match: Match, policy: AnyPolicy, game: Game | None) -> None:
-        """`game` is what the thinking returned."""
-        scene, actors = match.scenes[0], match.actors
-        # The books of the last game stay open until the next one is placed.
-        if self._between_games and len(actors):
-            return
-        self._between_games = False
-        for actor in actors[len(self._rows) :]:
-            minds = match.minds
-            mind = minds[np.argmax((minds["role"] == LEARNER) & (minds["belief"]["unum"] == actor))]
-            ball, tracks = mind.belief.ball, mind.belief.tracks
-            points = mind.situation.points[self._points]
-            is_track = (points[:, None] == tracks["pos"]) & tracks["ever_seen"]
-            seen = is_track.any(axis=1)
-            places = np.r_[scene.ball_pos, ball.pos, np.where(seen, points, complex(np.nan, np.nan))]
-            ages = np.r_[ball.age, np.where(seen, tracks["age"][is_track.argmax(axis=1)], LOST)]
-            self._rows.append((scene.time, places, ages))
-        if game is not None:
-            cycle, places, ages = (np.array([row[i] for row in self._rows]) for i in range(3))
-            self._games.append(_Noted(game, policy, scene.time - game.cycles, cycle, places, ages))
-            self._side, self._rows, self._between_games = match.learning_side, [], True
+    def note(self, matches: Matches, trajectories: dict[str, Game] | None) -> None:
+        """`trajectories` is what the thinking returned."""
+        match, seatings = matches.records[0], matches.driver.seatings
+        scene = match.scenes[0]
+        if match.orders[0].call == START:
+            self._seen = []
+        chose = match.players["chose"][: match.count]
+        for i in np.flatnonzero(chose != NO_TRAJECTORY):
+            if seatings[chose[i]].task is self._setup.task:
+                self._seen.append(_Seen(seatings[chose[i]].name, scene.time, *self._believed(scene, match.minds[i])))
+        if trajectories and (game := trajectories.get(self._setup.role)):
+            policy = next(seating.policy for seating in seatings if seating.name == self._setup.role)
+            self._games.append(
+                _Noted(
+                    game, _q_values(policy, game, len(self._setup.task.actions)), scene.time - game.cycles, self._seen
+                )
+            )
+            self._side = matches.learning_side
+
+    def _believed(self, scene: Record, mind: Record) -> tuple[NDArray[np.complex128], NDArray[np.int64]]:
+        ball, tracks = mind.belief.ball, mind.belief.tracks[mind.situation.source[self._points]]
+        places = np.where(tracks["ever_seen"], tracks["pos"], complex(np.nan, np.nan))
+        return np.r_[scene.ball_pos, ball.pos, places], np.r_[
+            ball.age, np.where(tracks["ever_seen"], tracks["age"], LOST)
+        ]
 
     def decisions(self) -> Decisions:
         """All of the games that have ended."""
@@ -82,8 +86,9 @@ class Notebook:
             return np.concatenate([np.zeros((0, *shape), kind), *(array for array in arrays if len(array))])
 
         features = rows([game.features for game in games], float, len(task.features))
-        q_values = rows([_q_values(n.policy, n.game, len(task.actions)) for n in noted], float, len(task.actions))
-        places = rows([n.places for n in noted], complex, 1 + objects)
+        q_values = rows([n.q_values for n in noted], float, len(task.actions))
+        seen = [one for n in noted for one in n.seen]
+        places = np.array([one.places for one in seen], complex).reshape(-1, 1 + objects)
         places = np.stack([places.real, places.imag], axis=-1)
         held = self._advice.holds(features)
         return Decisions(
@@ -100,7 +105,7 @@ class Notebook:
             game_cycles=np.array([game.cycles for game in games], np.int64),
             game_ending=np.array([game.ending for game in games], np.int64),
             game_score=np.array([game.score for game in games], float),
-            cycle=rows([n.cycle for n in noted], np.int64),
+            cycle=np.array([one.time for one in seen], np.int64),
             actor=rows([game.actor for game in games], np.int64),
             action=rows([game.action for game in games], np.int64),
             explored=rows([game.explored for game in games], bool),
@@ -108,7 +113,7 @@ class Notebook:
             features=features,
             ball=places[:, 0],
             believed=places[:, 1:],
-            age=rows([n.age for n in noted], np.int64, objects),
+            age=np.array([one.ages for one in seen], np.int64).reshape(-1, objects),
             q_values=q_values,
             rule_held=held,
             rule_obeyed=held & self._advice.obeyed(q_values),
@@ -155,6 +160,6 @@ def _ball(log: Path, cycle: int) -> list[float]:
         return [float(number) for number in text.readline().split()[3:5]]
 
 
-def _q_values(policy: AnyPolicy, game: Game, actions: int) -> NDArray[np.float64]:
+def _q_values(policy: object, game: Game, actions: int) -> NDArray[np.float64]:
     values = getattr(policy, "values", None)
     return values(game.features) if values and len(game.action) else np.full((len(game.action), actions), np.nan)

@@ -1,6 +1,5 @@
 """Part of a game on a server that others play on too: one role's players, the referee, or both."""
 
-import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NoReturn
@@ -8,11 +7,10 @@ from typing import NoReturn
 from touchline.agents.clients.group import ClientGroup
 from touchline.agents.clients.sockets import MonitorClient, run_loop
 from touchline.core.errors import InputError
-from touchline.core.game import Game
 from touchline.core.policy import AnyPolicy
 from touchline.core.records import LEFT, START
 from touchline.experiments.arenas.live.joining import Notify, await_lineup, compile_live, join, start_match
-from touchline.experiments.arenas.match import Match
+from touchline.experiments.arenas.match import Match, Result
 from touchline.experiments.arenas.seeds import Purpose, game_seeds
 from touchline.protocol.messages import requests
 from touchline.protocol.messages.replies import Lineup
@@ -50,7 +48,7 @@ class Team:
     refereed: bool = False
     seed: int = 0
     seeded: bool = False  # the server takes the trainer's (seed N)
-    report: Callable[[Game], None] = lambda game: None
+    report: Callable[[Result], None] = lambda game: None
     refit: Callable[[float], tuple[Setup, AnyPolicy]] = refuse_field
     tally: Tally = field(default_factory=Tally)
 
@@ -62,7 +60,6 @@ class Team:
 
     async def _play(self, server: Server, games: int | None) -> None:
         roles = [self.role] if self.role else []
-        seeds = itertools.count(game_seeds(Purpose.TESTING, self.seed, 1).start)
         async with ClientGroup(server, seeded=self.seeded) as group:
             lineup = await self._await_turn(group, self.role) if self.role else None
             await join(group, self.setup, roles, refereed=self.refereed, lineup=lineup, name=self.name)
@@ -71,8 +68,12 @@ class Team:
                 self.notify(f"Joined on the {side}. Shirts: {', '.join(str(player.unum) for player in players)}.")
             while self.tally.games != games:
                 match = await start_match(group, self.setup, roles, lambda state: self.notify(f"Waiting: {state}."))
-                match.begin(self.policy, seeds)
+                self._begin(match)
                 await (self._referee if self.refereed else self._follow)(group, match, games)
+
+    def _begin(self, match: Match) -> None:
+        seed = game_seeds(Purpose.TESTING, self.seed, 1).start + self.tally.games
+        match.begin({self.role: self.policy} if self.role else {}, seed, is_logged=False)
 
     async def _await_turn(self, group: ClientGroup, role: str) -> Lineup:
         """Let those join first who must, so that sides and shirts do not depend on which program started sooner."""
@@ -88,7 +89,7 @@ class Team:
 
         def is_turn(lineup: Lineup) -> bool:
             if role == "goalie":
-                return len(lineup.worn_by(team)) >= len(self.setup.seats("defenders"))
+                return len(lineup.worn_by(team)) >= len(self.setup.seats(self.setup.roles[1]))
             return not (left_keeps and role == "takers") or bool(lineup.teams[LEFT])
 
         if is_turn(lineup):
@@ -110,23 +111,25 @@ class Team:
             self.tally.cycles += 1
             if game is not None:
                 self.tally.games += 1
-                self.report(game)
+                self.report(match.result())
+                self._begin(match)
                 # Again, for any player whose datagram was lost.
                 await group.trainer.send(requests.write_field(self.setup.field))
         # The players hear of the last game's end in the next cycle, and the server may close as soon as we leave.
         self.tally.missed_cycles += await group.sense()
 
     async def _follow(self, group: ClientGroup, match: Match, games: int | None) -> None:
-        """Play as somebody else's referee says. A game that we saw start counts once the next call comes."""
-        calls, playing, player = match.percepts["call"], False, group.players[0]
+        """Play as somebody else's referee says. A game that we saw start counts once the next call comes, unless that
+        is in the next cycle: a start whose orders were lost is called off so."""
+        calls, started, player = match.percepts["call"], None, group.players[0]
         while self.tally.games != games:
             self.tally.missed_cycles += await group.sense()
             if player.field is not None and player.field != self.setup.field:
                 self.setup, self.policy = self.refit(player.field)
                 return
             if calls[0]:
-                self.tally.games += playing
-                playing = bool(calls[0] == START)
+                self.tally.games += started is not None and self.tally.cycles > started + 1
+                started = self.tally.cycles if calls[0] == START else None
             match.think()
             await group.act()
             self.tally.cycles += 1
@@ -150,7 +153,7 @@ def referee(
     seed: int,
     games: int | None,
     notify: Notify,
-    report: Callable[[Game], None],
+    report: Callable[[Result], None],
     seeded: bool = False,
 ) -> None:
     """Referee a task for two teams from elsewhere, waiting whenever one is incomplete. Raises ServerLost."""

@@ -47,7 +47,9 @@ class Script:
         if trainer:
             await self.admit(TrainerClient())
         sizes = {"percepts": (r.PERCEPT, players), "commands": (r.COMMAND, players), "scenes": (r.SCENE, 1)}
-        minds = SimpleNamespace(orders=r.new_records(r.ORDERS, 1), **{k: r.new_records(*v) for k, v in sizes.items()})
+        minds = SimpleNamespace(
+            is_lost=[False], orders=r.new_records(r.ORDERS, 1), **{k: r.new_records(*v) for k, v in sizes.items()}
+        )
         minds.commands["width"] = r.KEEP_VIEW
         self.group.attach(minds)
         return minds

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from gymnasium.spaces import Box, Discrete
 
-from touchline.experiments.gym.domain import load_gym
+from touchline.experiments.domains.environment import load_gym
 
 
 class Corridor(gymnasium.Env):

@@ -6,7 +6,7 @@ import pytest
 from touchline.core.errors import InputError, TouchlineError
 from touchline.experiments import domains
 from touchline.experiments.domains import load_domain
-from touchline.experiments.gym.domain import load_gym
+from touchline.experiments.domains.environment import load_gym
 from touchline.learning.advice import parse_advice
 
 

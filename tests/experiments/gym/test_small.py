@@ -5,8 +5,8 @@ from gymnasium.utils.env_checker import check_env
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from touchline.experiments.gym.mountain_car import MountainCar
-from touchline.experiments.gym.rooms import Rooms
+from touchline.experiments.domains.mountain_car import MountainCar
+from touchline.experiments.domains.rooms import Rooms
 
 
 def drive(env, actions):

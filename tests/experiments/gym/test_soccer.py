@@ -9,8 +9,10 @@ from gymnasium.utils.env_checker import check_env
 
 from touchline.core.errors import InputError, TouchlineError
 from touchline.core.game import Outcome
+from touchline.experiments.arenas import open_arena
 from touchline.experiments.arenas.embedded import EmbeddedArena
 from touchline.experiments.arenas.live import servers as live_servers
+from touchline.experiments.domains import load_domain
 from touchline.experiments.gym.staging import read_staging
 from touchline.experiments.gym.vector import SoccerVectorEnv
 
@@ -72,7 +74,7 @@ def test_keepaways_cap_truncates_and_breakaways_clock_terminates():
         (NAMES[0], (True, False), Outcome.TIME_UP),
     ]:
         env = make(name)
-        env._pitch._pitches["states"]["rules"]["time_limit"] = 5
+        env._steps._matches.records["rules"]["time_limit"] = 5
         env.reset(seed=0)
         while not any((step := env.step(0))[2:4]):
             pass
@@ -87,10 +89,10 @@ def test_a_game_starts_from_given_positions_and_the_next_does_not(server):
         seen = dict(zip(env.feature_names, env.reset(seed=1, options=START)[0], strict=True))
         expected = {"a1": 5, "a2": 10, "goalie": 20, "d0": 13}
         assert {who: seen[f"distBetween(a0, {who})"] for who in expected} == pytest.approx(expected, abs=0.01)
-        scene = env._pitch.scenes[0]
+        scene = env._steps.scenes[0]
         assert scene["players"][1]["body"] == 90 and scene["ball_pos"] == pytest.approx(30.6)
         env.reset(seed=1)
-        assert env._pitch.scenes[0]["players"][1]["pos"] != 33 + 4j
+        assert env._steps.scenes[0]["players"][1]["pos"] != 33 + 4j
         while not any((step := env.step(6))[2:4]):
             pass
         assert step[4]["score"] in (0, 1)
@@ -119,10 +121,10 @@ def test_a_start_that_cannot_be_played_is_refused(options, reason):
 
 @pytest.mark.parametrize("server", ["embedded", "udp"])
 def test_a_game_with_no_decision_is_skipped(server):
-    arena = EmbeddedArena(make("KeepAway-v0", keepers=2, takers=4, field=15).setup)
+    arena = EmbeddedArena(make("KeepAway-v0", keepers=2, takers=4, field=15).setup, threads=1)
     options = {"ball": (0, 0)}
     with make("KeepAway-v0", keepers=2, takers=4, field=15, server=server) as env:
-        arena.match.stage(read_staging(options, env.setup))
+        arena._matches[1].stage(read_staging(options, env.setup))
         empty = next(game.seed for game in arena.play("hold", range(50)) if not len(game.action))
         observation, info = env.reset(seed=empty, options=options)
     assert info["skipped_games"] > 0
@@ -177,6 +179,45 @@ def test_the_native_vector_environment_gives_what_gymnasiums_own_would(name):
     assert len(seeds) > 10
     with pytest.raises(InputError, match="Give 4 actions"):
         ours.step([0, 0, 0, 99])
+
+
+def assert_same_steps(ours, theirs, steps):
+    for actions in np.random.default_rng(0).integers(ours.single_action_space.n, size=(steps, ours.num_envs)):
+        np.testing.assert_equal(ours.step(actions)[:4], theirs.step(actions)[:4])
+
+
+def test_the_vector_environment_takes_a_step_limit_and_a_reset_mask_as_gymnasiums_own_does():
+    ours, theirs = (gymnasium.make_vec("KeepAway-v0", 4, mode, max_episode_steps=3) for mode in (None, "sync"))
+    np.testing.assert_equal(ours.reset(seed=1)[0], theirs.reset(seed=1)[0])
+    assert_same_steps(ours, theirs, 22)
+    for seed in (None, 9):
+        first, second = (
+            envs.reset(seed=seed, options={"reset_mask": np.arange(4) % 2 == 0}) for envs in (ours, theirs)
+        )
+        np.testing.assert_equal(first[0], second[0])
+        assert_same_steps(ours, theirs, 9)
+
+
+def test_a_seeded_reset_seeds_the_vector_environments_own_generator():
+    both = [gymnasium.make_vec("KeepAway-v0", 2) for _ in range(2)]
+    for envs in both:
+        envs.reset(seed=5)
+    assert both[0].np_random.random() == both[1].np_random.random() and both[0].np_random_seed == 5
+
+
+def test_the_vector_environment_gives_the_same_games_on_any_number_of_threads():
+    one, many = (gymnasium.make_vec("Soccer-v0", 9, task="breakaway-4v3", threads=threads) for threads in (1, 4))
+    np.testing.assert_equal(one.reset(seed=1), many.reset(seed=1))
+    assert_same_steps(one, many, 50)
+
+
+def test_a_soccer_environment_as_a_task_keeps_each_steps_duration_and_the_tasks_own_limit():
+    domain = load_domain("gym:touchline.experiments.gym:KeepAway-v0")
+    with open_arena(domain) as arena:
+        (game,) = arena.play(lambda features: int(features[2] < 4), [3])
+    (plain,) = EmbeddedArena(load_domain("keepaway-3v2")).play(lambda features: int(features[2] < 4), [3])
+    assert np.array_equal(game.duration, plain.duration) and game.duration.max() > 1
+    assert domain.make().spec.max_episode_steps > 3000
 
 
 def test_a_vector_of_live_servers_plays_the_same_games():

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from touchline.experiments.arenas.environment import GymArena
 from touchline.experiments.domains import load_domain
-from touchline.experiments.gym.arena import GymArena
 from touchline.learning.functions import QFunction
 from touchline.learning.learners import choose_settings
 from touchline.learning.loop import TrainingLoop

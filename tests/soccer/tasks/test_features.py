@@ -11,6 +11,8 @@ from touchline.agents.roles.mind import MIND, describe, seat_mind
 from touchline.core.records import LEFT, new_record
 from touchline.soccer.params import make_params
 from touchline.soccer.tasks import load_task
+from touchline.soccer.tasks.features import measure
+from touchline.soccer.tasks.rules import ON_BALL
 
 
 def described(setup, learners, opponents, goalie=None, cycle=0):
@@ -24,7 +26,8 @@ def described(setup, learners, opponents, goalie=None, cycle=0):
         track = mind.belief.tracks[i]
         track.pos, track.ever_seen, track.goalie = place, True, place is goalie
     values = np.zeros(len(setup.task.features))
-    describe(mind, setup.rules[0], values)
+    describe(mind, setup.rules[0], ON_BALL)
+    measure(setup.rules[0], setup.rules[0].roles[ON_BALL], mind.situation, values)
     return dict(zip((feature.name for feature in setup.task.features), values, strict=True))
 
 

@@ -1,10 +1,10 @@
+import numpy as np
 import pytest
 
 from touchline.core.records import new_record
 from touchline.soccer.tasks import load_task
 from touchline.soccer.tasks import rules as r
 from touchline.soccer.tasks.features import SITUATION, arrange
-from touchline.soccer.tasks.hand_coded import hand_coded
 
 
 @pytest.mark.parametrize(
@@ -28,5 +28,6 @@ def test_hand_coded_choices(name, learners, opponents, goalie, action):
     situation.points[r.LEARNER : r.LEARNER + len(learners)] = learners
     situation.points[r.OPPONENT : r.OPPONENT + len(opponents)] = opponents
     situation.points[r.GOALIE] = goalie
-    arrange(setup.rules[0], situation)
-    assert setup.task.actions[hand_coded(setup.rules[0], situation)] == action
+    role, rule = setup.rules[0].roles[r.ON_BALL], setup.spec.policies["hand-coded"]
+    arrange(setup.rules[0], role, situation)
+    assert setup.task.actions[rule.choose(situation, role, np.array(rule.thresholds))] == action

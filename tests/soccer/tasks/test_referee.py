@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from touchline.core import records as rec
-from touchline.core.game import Outcome
+from touchline.core.game import GOING_ON, Outcome
 from touchline.soccer.tasks import load_task
-from touchline.soccer.tasks.referee import GOING_ON, REFEREE, judge, place, score
+from touchline.soccer.tasks.referee import REFEREE, judge, place
 
 FAR = -60 + 0j
 
@@ -36,11 +36,11 @@ class Trial:
         self.scene.players["pos"][:] = ball + FAR
         self.scene.players["pos"][[0, self.learners]] = ball + ours, ball + theirs
         judge(self.referee, self.rules, self.scene)
-        return None if self.referee.ending == GOING_ON else Outcome(self.referee.ending)
+        return None if self.referee.play.ending == GOING_ON else Outcome(self.referee.play.ending)
 
     @property
     def score(self):
-        return score(self.rules.kind, self.referee.earned)
+        return self.setup.spec.score(self.referee.play.earned)
 
 
 def within(places, centre, half):

@@ -17,7 +17,7 @@ SHOTS = ("shoot(goalLeft)", "shoot(goalRight)", "shoot(goalCenter)")
     [
         ("keepaway", None, "no task 'keepaway'.* such as keepaway-3v2"),
         ("move-downfeild-3v2", None, "such as movedownfield-3v2"),
-        ("", None, "keepaway-MvN, movedownfield-MvN or breakaway-MvN"),
+        ("", None, "keepaway-MvN, movedownfield-MvN, breakaway-MvN"),
         ("keepaway-3v2v1", None, "no task"),
         ("keepaway-3v-2", None, "no task"),
         ("keepaway-" + "9" * 5000 + "v2", None, "no task"),
@@ -36,7 +36,7 @@ def test_a_task_that_cannot_be_played_is_refused_with_the_way_out(name, field, m
 
 def test_an_unknown_role_or_vision_is_refused_with_the_choices():
     setup = load_task("keepaway-3v2")
-    with pytest.raises(InputError, match=r"no role 'goalie'\. Choose from keepers, takers"):
+    with pytest.raises(InputError, match=r"no role 'goalie'\. Choose from keepers, off-ball, takers"):
         setup.seats("goalie")
     with pytest.raises(InputError, match=r"no vision 'x-ray'\. Choose from noisy, cone, full"):
         setup.server_options("x-ray")
@@ -59,9 +59,12 @@ def test_the_actions_are_the_papers(name, actions):
 
 
 def test_the_goalie_is_one_of_breakaways_opponents_and_joins_last():
-    attacker, defender = Seat("attackers", "attackers", False), Seat("defenders", "defenders", False)
-    goalie = Seat("goalie", "defenders", True)
-    assert load_task("breakaway-2v3").seats() == [attacker, attacker, defender, defender, goalie]
+    assert load_task("breakaway-2v2").seats() == [
+        Seat("attackers", "attackers", False, number=0, shirt=1),
+        Seat("attackers", "attackers", False, number=1, shirt=2),
+        Seat("defenders", "defenders", False, number=2, shirt=1),
+        Seat("goalie", "defenders", True, number=3, shirt=2),
+    ]
     assert load_task("breakaway-2v1").seats("defenders") == []
 
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from touchline.core.kernel import kernel
 from touchline.core.streams import below, uniform
 from touchline.core.task import Feature
-from touchline.experiments.arenas.checks import check_action
+from touchline.experiments.arenas.driver import check_action
 
 Floats = NDArray[np.float64]
 

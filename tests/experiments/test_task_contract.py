@@ -1,22 +1,26 @@
 """What holds of every game, whatever the task, the team sizes and the vision."""
 
 from dataclasses import fields
+from itertools import product
 
 import numpy as np
 import pytest
 
 from touchline.core.errors import InputError
 from touchline.core.game import MAX_SEED, Game, Outcome
-from touchline.experiments.arenas.embedded import EmbeddedArena
+from touchline.experiments.arenas.embedded import EmbeddedArena, EmbeddedMatches
 from touchline.learning.functions.linear import Model
 from touchline.learning.rules import Advice
 from touchline.soccer.tasks import load_task
+from touchline.soccer.tasks.catalogue import TASKS
 
+CORNER = "touchline.examples.corner_kick:CornerKick"
 # Each family's time limit in cycles, and the ways in which its games can end.
 FAMILIES = {
     "keepaway": (3000, {Outcome.TAKEN, Outcome.OUT, Outcome.CUT}),
     "movedownfield": (250, {Outcome.TAKEN, Outcome.OUT, Outcome.SCORED, Outcome.TIME_UP}),
     "breakaway": (100, {Outcome.TAKEN, Outcome.OUT, Outcome.SCORED, Outcome.CAUGHT, Outcome.TIME_UP}),
+    CORNER: (80, {Outcome.TAKEN, Outcome.OUT, Outcome.SCORED, Outcome.CAUGHT, Outcome.TIME_UP}),
 }
 SIZES = ("2v1", "3v2", "4v3", "2v5", "7v6", "11v1", "2v11", "11v11")
 SEEDS = [0, MAX_SEED - 1, *range(1000, 1010)]
@@ -46,13 +50,40 @@ def random_model(task):
     return model
 
 
+def test_this_contract_covers_every_task():
+    assert set(TASKS) < set(FAMILIES)
+
+
+def test_the_games_do_not_depend_on_the_threads(played):
+    setup, vision, games = played
+    for threads in (1, 5):
+        assert_same(EmbeddedArena(setup, vision, threads).play("random", SEEDS), games)
+
+
+def test_every_seat_that_follows_its_fixed_policy_changes_no_game_and_has_its_own_trajectory(played):
+    setup, vision, games = played
+    on_ball, *others = setup.deciding_roles
+    seated = EmbeddedArena(setup, vision).play_seats(
+        {on_ball: "random"} | dict.fromkeys(others, "hand-coded"), SEEDS[:4]
+    )
+    assert_same([game[on_ball] for game in seated], games[:4])
+    for role in others:
+        features = setup.task_of(role).features
+        for seat, game in product(setup.seats(role), seated):
+            own = game[role if seat.goalie else f"{role}_{seat.shirt}"]
+            assert (own.score, own.ending) == (game[on_ball].score, game[on_ball].ending)
+            assert set(own.actor) <= {seat.shirt} and not own.action.any()
+            assert np.array_equal(own.cycle + own.duration, [*own.cycle[1:], own.cycles][: len(own.cycle)])
+            assert np.all((own.features >= [f.low for f in features]) & (own.features <= [f.high for f in features]))
+
+
 def test_a_game_depends_on_its_seed_and_policy_alone(played):
     setup, vision, games = played
-    arena = EmbeddedArena(setup, vision)
+    matches = EmbeddedMatches(setup, vision)
     for cycles, seed, game in zip(range(1, 40, 3), SEEDS[::-1], games[::-1], strict=False):
-        arena.match.begin("hand-coded", [7])
-        arena.advance(cycles)  # and it is dropped there
-        assert_same(arena.play("random", [seed]), [game])
+        matches.begin({setup.role: "hand-coded"}, 7)
+        matches.step(cycles)  # and it is dropped there
+        assert_same(matches.play({setup.role: "random"}, [seed])[0].values(), [game])
     assert len({game.last_features.tobytes() for game in games}) == len(SEEDS)
 
 
@@ -72,6 +103,9 @@ def test_durations_and_rewards_add_up(played):
         elif setup.task.name.startswith("breakaway"):
             assert not game.reward[:-1].any()
             assert game.score == game.reward[-1] == (game.ending == Outcome.SCORED)
+        elif setup.task.name.startswith(CORNER):
+            assert game.score == (game.ending == Outcome.SCORED)
+            assert 0 <= game.reward.sum() - game.score < 0.1001 * setup.spec.learners
         else:  # before its first choice, an attacker who is still looking round may have shifted the ball at its feet
             assert game.reward.sum() == pytest.approx(game.score, abs=1.5 if game.cycle[0] else 1e-9)
 
@@ -94,8 +128,8 @@ def test_features_lie_in_their_ranges_and_time_runs_down(played):
     for game in games:
         states = np.vstack([game.features, game.last_features])
         assert np.all((states >= [f.low for f in features]) & (states <= [f.high for f in features]))
-        if features[-1].name == "timeLeft":
-            assert states[:, -1] == pytest.approx(features[-1].high - np.append(game.cycle, game.cycles) / 10)
+        for column in (i for i, feature in enumerate(features) if feature.name == "timeLeft"):
+            assert states[:, column] == pytest.approx(features[column].high - np.append(game.cycle, game.cycles) / 10)
 
 
 def test_a_python_policy_plays_the_games_of_its_compiled_twin(played):
@@ -125,7 +159,7 @@ def test_keepaway_is_cut_short_after_five_minutes():
 
 
 @pytest.mark.parametrize("vision", ["noisy", "cone", "full"])
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", TASKS)
 def test_hand_coded_play_is_far_better_than_random(family, vision):
     arena = EmbeddedArena(load_task(f"{family}-3v2"), vision)
     random, coded = (np.mean([g.score for g in arena.play(p, range(1000, 1200))]) for p in ("random", "hand-coded"))
@@ -155,5 +189,5 @@ def test_a_bad_policy_or_seed_is_refused_and_the_arena_plays_on(policy, seed, me
 
 
 def test_arenas_share_their_record_types_so_that_a_later_one_is_called_as_cheaply_as_the_first():
-    first, second = (EmbeddedArena(load_task("keepaway-3v2")) for _ in range(2))
-    assert first.match.minds.dtype is second.match.minds.dtype
+    first, second = (EmbeddedMatches(load_task("keepaway-3v2"), "noisy") for _ in range(2))
+    assert first.pitches.dtype is second.pitches.dtype

@@ -7,8 +7,8 @@ import numpy as np
 from pydantic import Field, validate_call
 
 from touchline.core.task import Feature
-from touchline.experiments.gym import small
-from touchline.experiments.gym.small import LEFT_END, RIGHT_END, SUMMIT, TOP_SPEED, Floats, SmallEnv
+from touchline.experiments.domains import small
+from touchline.experiments.domains.small import LEFT_END, RIGHT_END, SUMMIT, TOP_SPEED, Floats, SmallEnv
 
 _ENGINE = 0.001
 _BOTTOM = -math.pi / 6

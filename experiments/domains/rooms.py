@@ -10,8 +10,8 @@ from scipy.sparse import csgraph
 
 from touchline.core.errors import InputError
 from touchline.core.task import Feature
-from touchline.experiments.gym import small
-from touchline.experiments.gym.small import Floats, SmallEnv
+from touchline.experiments.domains import small
+from touchline.experiments.domains.small import Floats, SmallEnv
 
 Cells = NDArray[np.int64]
 Count = Annotated[int, Field(ge=0)]

@@ -120,7 +120,8 @@ def _make(env_id: str, arguments: Mapping[str, Any]) -> gymnasium.Env[Any, Any]:
         way_out = " A module of your own must be installed or on PYTHONPATH." * isinstance(error, ModuleNotFoundError)
         raise InputError(f"Cannot make the environment {env_id}: {cause}{way_out}") from error
     assert env.spec is not None
-    return env if env.spec.max_episode_steps else gymnasium.wrappers.TimeLimit(env, DEFAULT_STEPS)
+    limit = min(getattr(env.unwrapped, "max_episode_steps", None) or DEFAULT_STEPS, MAX_STEPS)
+    return env if env.spec.max_episode_steps else gymnasium.wrappers.TimeLimit(env, limit)
 
 
 def _describe(name: str, env: gymnasium.Env[Any, Any]) -> Task:

@@ -1,0 +1,122 @@
+"""What a taker, a defender and the goalie do between their decisions, or with no policy."""
+
+import math
+
+from touchline.agents.perception.belief import ME, OPPONENTS, can_kick, goalie_among
+from touchline.agents.roles.positioning import blocking_spot, guarding_spot, lane_spot, marking_spot, pincer_spot
+from touchline.agents.roles.possession import HELD_SPEED, NOBODY, holder_among
+from touchline.agents.skills.kicking import hold
+from touchline.agents.skills.running import face, first_to_ball, go_to, intercept, set_command
+from touchline.core import records as rec
+from touchline.core.kernel import kernel
+from touchline.core.records import Record
+from touchline.soccer.geometry import along, clamp, direction, length, norm2, scale, unit
+from touchline.soccer.physics import GOAL_CENTER, GOAL_HALF_WIDTH, GOAL_LINE, reach
+from touchline.soccer.tasks import rules as r
+
+# Lengths are in metres, and speeds in metres a cycle.
+_CLOSE_ENOUGH, _SIDESTEP = 0.5, 1.5  # from an outfield player's spot
+_POUNCE = 1.5  # from where the ball will be received, within which a chaser goes for the ball itself
+_GOAL_SIDE = 0.4  # of its distance from the ball, by which a defender aims to the goal's side of it
+_GOALIE_CLOSE_ENOUGH, _GOALIE_SIDESTEP = 0.2, 4.0
+_GOALIE_DEPTH = 6.0  # nearer the line it is beaten from close in, and further out from afar
+_SHOT_SPEED, _SHOT_WIDE = 1.3, 1.0  # a ball this fast towards the goal, and no wider of it than this, is a shot
+_RUSH, _RUSH_AREA = 3.0, 18.0  # the goalie goes for an attacker this near it, within this distance of the goal
+# The catching rectangle: how much beyond it is worth a try, and the share of its width that may lie behind the goalie.
+_STRETCH, _BEHIND = 0.05, 0.4
+_NEAR_THE_END, _CORNER = 0.1, 0.35  # this near its end, the catch is aimed so as to use this share of its width
+
+
+@kernel
+def _assigned_spot(mind: Record, rules: Record, origin: complex) -> complex:
+    """Where the action in hand says to stand, when the ball will be played from `origin`."""
+    assignment, belief = mind.assignment, mind.belief
+    target = assignment.point if assignment.track == NOBODY else belief.tracks[assignment.track].pos
+    if assignment.kind == r.BLOCK:
+        return lane_spot(belief.pos, origin, target)
+    if assignment.kind == r.GUARD:
+        return guarding_spot(origin, assignment.amount)
+    if assignment.kind == r.MARK:
+        return target + scale(unit((GOAL_CENTER if mind.duty == r.IN_GOAL else origin) - target), assignment.amount)
+    return target
+
+
+@kernel
+def play_opponent(mind: Record, command: Record, rules: Record) -> None:
+    """A taker or defender. Left to themselves, the two nearest takers or the nearest defender go for the ball, and the
+    others mark. Whatever its action, a player takes a ball that it can reach before anybody else."""
+    belief, kind = mind.belief, mind.assignment.kind
+    if can_kick(belief):
+        hold(belief, command, rules, belief.pos + belief.heading, True)
+        return
+    held = holder_among(belief, OPPONENTS, belief.n_theirs) != NOBODY and norm2(belief.ball.vel) < HELD_SPEED**2
+    ball_vel = 0j if held and not rules.advancing else belief.ball.vel
+    goalie = goalie_among(belief, ME + 1, belief.n_ours - 1) if rules.has_goalie else NOBODY
+    chaser, ours, _ = first_to_ball(belief, ME, belief.n_ours, goalie, ball_vel)
+    receiver, theirs, origin = first_to_ball(belief, OPPONENTS, belief.n_theirs, NOBODY, ball_vel)
+    second = chaser if rules.advancing else first_to_ball(belief, ME, belief.n_ours, chaser, ball_vel)[0]
+    goes = (
+        (chaser == ME or second == ME) if kind == r.COVER else kind == r.GO_TO_BALL or (chaser == ME and ours < theirs)
+    )
+    if not goes:
+        if kind == r.COVER:
+            busy = (1 << max(chaser, 1)) | (1 << max(second, 1)) | (1 << goalie if goalie > 0 else 0)
+            spot = marking_spot(belief, rules, origin, max(receiver, 0), busy)
+        else:
+            spot = _assigned_spot(mind, rules, origin)
+        if not go_to(belief, command, spot, _CLOSE_ENOUGH, _SIDESTEP):
+            face(belief, command, belief.ball.pos)
+        return
+    if (ours <= theirs + 1 and chaser == ME) or receiver == NOBODY or length(origin - belief.pos) < _POUNCE:
+        mind.chasing = True
+        intercept(belief, command, rules, ball_vel, reach(belief.params), belief.ball.pos)
+        return
+    # They will have the ball first: close it down, from the goal's side if there is a goal.
+    if rules.advancing:
+        origin = blocking_spot(origin, _GOAL_SIDE * length(origin - belief.pos))
+    elif chaser != ME and kind == r.COVER:
+        origin = pincer_spot(belief, origin, receiver, chaser)
+    go_to(belief, command, origin, 0.0, 0.0)
+
+
+@kernel
+def play_goalie(mind: Record, command: Record, rules: Record) -> None:
+    """Catch what is in range, chase shots and loose balls, and otherwise narrow the angle or do as its action says."""
+    belief, params, kind = mind.belief, mind.belief.params, mind.assignment.kind
+    mind.chasing = True
+    if _catches(mind, command):
+        return
+    if can_kick(belief):
+        hold(belief, command, rules, belief.pos - 1.0, True)
+        return
+    ball = belief.ball
+    _, ours, _ = first_to_ball(belief, ME, ME + 1, NOBODY, ball.vel)
+    _, theirs, origin = first_to_ball(belief, OPPONENTS, belief.n_theirs, NOBODY, ball.vel)
+    to_line = GOAL_LINE - ball.pos.real
+    shot = (
+        ball.vel.real > _SHOT_SPEED
+        and abs(ball.pos.imag + ball.vel.imag * to_line / ball.vel.real) < GOAL_HALF_WIDTH + _SHOT_WIDE
+    )
+    unstoppable = theirs == 0 or theirs >= ours or origin.real > belief.pos.real  # by any attacker, before it gets here
+    close = length(origin - belief.pos) < _RUSH and length(origin - GOAL_CENTER) < _RUSH_AREA
+    if (shot and unstoppable) or ours < theirs or close or kind == r.GO_TO_BALL:
+        intercept(belief, command, rules, ball.vel, params.catchable_area_l, ball.pos)
+        return
+    spot = guarding_spot(origin, _GOALIE_DEPTH) if kind == r.COVER else _assigned_spot(mind, rules, origin)
+    if not go_to(belief, command, spot, _GOALIE_CLOSE_ENOUGH, _GOALIE_SIDESTEP):
+        face(belief, command, origin)
+
+
+@kernel
+def _catches(mind: Record, command: Record) -> bool:
+    belief, params = mind.belief, mind.belief.params
+    offset = along(belief.ball.pos - belief.pos, belief.heading)
+    in_range = length(offset) < params.catchable_area_l + _STRETCH and offset.real > -_BEHIND * params.catchable_area_w
+    if not in_range or belief.clock < mind.plan.catch_from:
+        return False
+    mind.plan.catch_from = belief.clock + int(params.catch_ban_cycle)
+    angle = clamp(direction(offset), -90.0, 90.0)
+    if length(offset) > params.catchable_area_l - _NEAR_THE_END:  # the rectangle's corner reaches furthest
+        angle -= math.copysign(math.degrees(math.atan2(_CORNER * params.catchable_area_w, length(offset))), angle)
+    set_command(command, rec.CATCH, 0.0, angle)
+    return True

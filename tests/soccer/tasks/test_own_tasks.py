@@ -1,0 +1,101 @@
+"""Tasks that a user derives from ours, and the mistakes that one may make."""
+
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from touchline.core.errors import InputError, TouchlineError
+from touchline.core.game import Outcome
+from touchline.experiments.arenas.embedded import EmbeddedArena
+from touchline.soccer.tasks import Action, Predicate, Region, SoccerTask, load_task
+from touchline.soccer.tasks import rules as r
+from touchline.soccer.tasks.breakaway import BreakAway
+from touchline.soccer.tasks.keepaway import KeepAway
+
+
+@pytest.fixture
+def own(monkeypatch):
+    def load(base=BreakAway, size="", **parts):
+        module = type(sys)("mine")
+        module.Task = type("Task", (base,), parts)
+        monkeypatch.setitem(sys.modules, "mine", module)
+        return load_task(f"mine:Task{size}")
+
+    return load
+
+
+def play(setup, policy="hand-coded"):
+    return EmbeddedArena(setup).play(policy, range(20))
+
+
+def test_a_shaped_reward_leaves_the_games_and_their_scores_as_they_are(own):
+    shaped = play(own(reward=lambda play, attacker: play.gain - 0.01 * (attacker + 1)))
+    for game, plain in zip(shaped, play(load_task("breakaway-3v2")), strict=True):
+        assert game.score == plain.score and np.array_equal(game.features, plain.features)
+        assert game.reward == pytest.approx(plain.reward - 0.01 * game.actor * game.duration)
+
+
+def test_a_task_has_its_own_feature_ending_and_sizes(own):
+    gap = Predicate("gapAcross(a0, Teammate)", lambda _, places: places[1].imag - places[0].imag, -30, 30)
+    features = ("distBetween(a0, Teammate)", gap)
+    setup = own(size="-4v2", features=features, ending=lambda play: Outcome.OUT if play.clock == 7 else -1)
+    assert setup.task.name == "mine:Task-4v2"
+    assert [feature.name for feature in setup.task.features][3:] == [f"gapAcross(a0, a{i})" for i in (1, 2, 3)]
+    for game in play(setup, "random"):
+        assert (game.cycles, game.ending) == (7, Outcome.OUT)
+        assert (abs(game.features[:, 3:]) <= game.features[:, :3]).all() and game.features[0, 3:].min() < 0
+
+
+def test_a_game_may_start_with_a_moving_ball_and_a_pass_may_go_to_a_place(own):
+    def start(play):
+        play.ball, play.ball_vel, play.opponents[0] = -9 + 0j, 1.5 + 0j, 9 + 9j
+        play.learners[0], play.learners[1] = 0j, -9 - 9j
+
+    setup = own(KeepAway, "-2v1", start=start, actions=[Action("clear(topRightCorner)", r.PASS)])
+    assert all(game.ending == Outcome.OUT and 3 < game.cycle[0] < 8 for game in play(setup, "random"))
+
+
+def test_a_role_can_be_changed(own):
+    def roles(self):
+        usual = BreakAway.roles(self)
+        return usual | {"goalie": replace(usual["goalie"], features=["distBetween(me, ball)"], period=2)}
+
+    games = EmbeddedArena(own(roles=roles)).play_seats({"goalie": "random"}, range(3))
+    assert all(game["goalie"].features.shape[1] == 1 and set(game["goalie"].duration[:-1]) == {2} for game in games)
+
+
+@pytest.mark.parametrize(
+    ("parts", "message"),
+    [
+        ({"base": SoccerTask}, "does not define features"),
+        ({"base": dict}, "is not a soccer task"),
+        ({"features": ["distBetween(a0, Striker)"]}, "has no type Striker"),
+        ({"features": ["distBetween(a0, penaltySpot)"]}, "no object 'penaltySpot'"),
+        ({"features": ["distBetween(a0)"]}, "Nothing measures distBetween"),
+        ({"features": ["timeLeft", "timeLeft"]}, "declares a feature twice"),
+        ({"features": []}, "has 0 features"),
+        ({"features": [Predicate("f", len, 1, 1)]}, "needs a finite range"),
+        ({"actions": [Action("mark(Teammate)", r.MARK)]}, "not one of this role's"),
+        ({"actions": [Action("shoot", r.SHOOT)]}, "needs an object"),
+        ({"region": lambda self: Region(0, 80, 80, 10)}, "must lie on the pitch"),
+        ({"time_limit": 0}, "time_limit must be from 1"),
+        ({"time_up": Outcome.KEPT}, "time_up must be"),
+        ({"default_field": lambda self: 1 / 0}, "ZeroDivisionError"),
+        ({"start": lambda self, play: None}, "Cannot compile <lambda>"),
+        ({"start": lambda play: None}, "start must place the ball and every player"),
+        ({"ending": lambda play: 1}, "ending must give GOING_ON"),
+        ({"earned": lambda play: np.nan}, "must be finite"),
+        ({"reward": lambda play, i: play.memory[99 + i]}, "IndexError"),
+        ({"features": [Predicate("f", lambda s, p: np.nan, 0, 1)]}, "gave NaN"),
+    ],
+)
+def test_a_mistake_in_a_task_is_named_with_the_task(own, parts, message):
+    with pytest.raises(TouchlineError, match=f"(?s)mine:Task.*{message}"):
+        play(own(**parts), "random")
+
+
+def test_a_task_that_cannot_be_found_says_where_to_put_it():
+    with pytest.raises(InputError, match=r"Cannot load the task nowhere:Task.*PYTHONPATH"):
+        load_task("nowhere:Task-3v2")

@@ -60,7 +60,7 @@ def write_report(run: Run) -> None:
         rules=list(zip(run.manifest.rules, _following(columns), strict=True)) if len(scores) else [],
         advice=advice,
         notes=run.notes(),
-        showings=before_and_after(run) if has_model and len(scores) else [],
+        showings=before_and_after(run) if has_model and levels and len(scores) else [],
         tables=_settings(run.manifest),
         style=viewer.style(),
         script=viewer.script(),

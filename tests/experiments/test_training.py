@@ -3,7 +3,7 @@ import errno
 import json
 import os
 import shutil
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -15,11 +15,13 @@ from touchline.experiments.arenas import ArenaOptions, open_arena
 from touchline.experiments.arenas.seeds import Purpose, game_seeds
 from touchline.experiments.report import write_report
 from touchline.experiments.run import Run, pack_games
+from touchline.experiments.run.physics import in_force
 from touchline.experiments.run.policies import load_policy
 from touchline.experiments.study.gathering import gather
 from touchline.experiments.training import train
 from touchline.learning.kbkr.learner import KbkrLearner, Settings
 from touchline.rcssserver.embedded.udp import start_embedded
+from touchline.rcssserver.native import start_native
 from touchline.soccer.tasks import load_task
 
 SETUP = load_task("breakaway-2v1")
@@ -369,3 +371,13 @@ def test_a_file_that_a_reader_holds_open_is_replaced_once_it_lets_go(learn, unin
 
     monkeypatch.setattr(Path, "replace", held)
     assert_same(learn(tmp_path), uninterrupted)
+
+
+@pytest.mark.needs("rcssserver")
+def test_the_official_server_takes_the_tasks_options_and_its_own_physics_are_recorded(no_report, tmp_path):
+    setup = load_task("keepaway-3v2")
+    with closing(start_native(setup.server_options("noisy") | {"coach": "true", "wind_force": "2"})) as server:
+        domain, vision = in_force(setup, ArenaOptions("{}:{}".format(*server.public_address())))
+    assert (domain.physics, vision) == ({"wind_force": "2"}, "noisy")
+    run = train(load_task("breakaway-2v1", physics=domain.physics), 2, tmp_path, options=ArenaOptions("native"))
+    assert (run.summary().games, run.levels(), run.final_test()) == (2, {}, None)  # our simulator has no wind

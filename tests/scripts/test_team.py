@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 from contextlib import closing
 
@@ -64,3 +65,14 @@ def test_a_team_plays_on_the_referees_field_or_refuses_to_play(start, command, t
             fitted = touchline(*common, "--role", "attackers")
             assert fitted.returncode == 0 and "Playing on 32.5 m" in fitted.stderr, referee.kill()
             assert referee.stdout.read().startswith("2 games") and fitted.stdout.startswith("2 games")
+
+
+def test_a_team_plays_a_users_policy_and_names_it_when_it_fails(command, touchline, tmp_path, monkeypatch):
+    (tmp_path / "mine.py").write_text("turns = iter([0, 0, 0])\ndef act(features):\n    return next(turns, 9)\n")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    with closing(start_embedded({"coach": "true", "synch_mode": "true"})) as server:
+        common = ["team", "keepaway-3v2", "--port", str(server.public_address()[1])]
+        takers = subprocess.Popen([*command, *common, "--role", "takers"])
+        keepers = touchline(*common, "--role", "keepers", "--policy", "mine:act", "--trainer", "--games", 30)
+    takers.wait(timeout=120)
+    assert keepers.returncode == 2 and "mine:act: The policy chose action 9" in keepers.stderr

@@ -39,7 +39,6 @@ Bulk = list[tuple[sparse.csr_array, int, int | None, float]]
 class KbkrLearner(QLearner):
     presets = PRESETS
     settings: Settings
-    advice: Advice
     takes = ALL_PARTS
     advice: Advice
 

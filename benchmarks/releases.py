@@ -67,8 +67,9 @@ def train(package: Path, games: int) -> tuple[float, object]:
     return games / touchline(package, "train", "breakaway-7v6", "--games", games)["whole"], None
 
 
-def step_vector(size: str, threads: int, steps: int) -> tuple[float, object]:
-    envs = gymnasium.make_vec("touchline.experiments.gym:BreakAway-v0", ENVIRONMENTS, size=size, threads=threads)
+def step_vector(attackers: int, threads: int, steps: int) -> tuple[float, object]:
+    sizes = {"attackers": attackers, "defenders": attackers - 1}
+    envs = gymnasium.make_vec("touchline.experiments.gym:BreakAway-v0", ENVIRONMENTS, threads=threads, **sizes)
     actions = np.random.default_rng(SEED).integers(envs.single_action_space.n, size=(steps, ENVIRONMENTS))
     envs.reset(seed=SEED)
     started = time.perf_counter()
@@ -105,9 +106,10 @@ def rows(part: str, old: Path, seconds: float) -> Iterator[Row]:
             games = games_in(seconds, CHECKOUT, task, "--threads", 1)
             sides = (partial(play, CHECKOUT, task, games, "--threads", threads) for threads in (1, 2))
             yield f"play {task}, 1 and 2 threads: cycles/s", *sides
-        for size in ("4v3", "7v6"):
+        for size in (4, 7):
             steps = max(10, round(seconds * step_vector(size, 1, 10)[0] / ENVIRONMENTS))
-            yield f"make_vec {size}, 1 and 2 threads: steps/s", *(partial(step_vector, size, n, steps) for n in (1, 2))
+            sides = (partial(step_vector, size, threads, steps) for threads in (1, 2))
+            yield f"make_vec {size}v{size - 1}, 1 and 2 threads: steps/s", *sides
 
 
 def main() -> None:

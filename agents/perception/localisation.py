@@ -6,7 +6,7 @@ import numpy as np
 
 from touchline.core import records as rec
 from touchline.core.bits import pop_lowest
-from touchline.core.kernel import kernel
+from touchline.core.kernel import inline_kernel
 from touchline.core.landmarks import LANDMARK_X, LANDMARK_Y, LINE_NORMALS, N_LANDMARKS
 from touchline.core.records import Record
 from touchline.soccer.geometry import along, direction, length, norm2, polar, scale, unit, wrap
@@ -14,7 +14,8 @@ from touchline.soccer.physics import MAX_POWER, REBOUND, turn_inertia
 from touchline.soccer.vision import FAR_FLAG, ignores_far_flags
 
 # Reported directions are whole degrees, so their unit vectors come from a table, indexed from −180°.
-_COS, _SIN = np.cos(np.radians(np.arange(-180, 181))), np.sin(np.radians(np.arange(-180, 181)))
+_TOWARDS = np.cos(np.radians(np.arange(-180, 181))) + 1j * np.sin(np.radians(np.arange(-180, 181)))
+_FLAGS = LANDMARK_X + 1j * LANDMARK_Y
 _ROUNDING_VARIANCE = math.radians(1) ** 2 / 12
 UNKNOWN_VARIANCE = 1e6  # of a position in m², or of an angle in rad², of which nothing is known
 # What one cycle adds to the variance of the body's angle, in rad², and of the position, in m².
@@ -24,7 +25,7 @@ _FLAG_VARIANCE, _FLAG_VARIANCE_GROWTH = 1e-3, 1.7e-5
 _MOVED_SIGMAS = 5  # flags that disagree with the reckoning by more standard deviations say that somebody moved us
 
 
-@kernel
+@inline_kernel
 def locate(belief: Record, percept: Record) -> None:
     params = belief.params
     if belief.done.kind == rec.TURN:
@@ -41,7 +42,7 @@ def locate(belief: Record, percept: Record) -> None:
         _reckon(belief, percept, vel)
 
 
-@kernel
+@inline_kernel
 def _reckon(belief: Record, percept: Record, vel_from_body: complex) -> None:
     belief.heading = polar(1.0, belief.body)
     belief.vel = vel_from_body * belief.heading
@@ -54,7 +55,7 @@ def _reckon(belief: Record, percept: Record, vel_from_body: complex) -> None:
         belief.pos_variance += _POS_DRIFT
 
 
-@kernel
+@inline_kernel
 def _use_flags(belief: Record, percept: Record, vel_from_body: complex) -> None:
     """Find the rotation and shift that best lay the flags as seen over the flags as known (weighted Procrustes).
 
@@ -76,8 +77,7 @@ def _use_flags(belief: Record, percept: Record, vel_from_body: complex) -> None:
         flag, flags = pop_lowest(flags)
         distance, degree = dists[flag], min(np.uint64(int(dirs[flag]) + 180), np.uint64(360))
         weight = 1.0 / (_FLAG_VARIANCE + _FLAG_VARIANCE_GROWTH * distance * distance)
-        seen = complex(weight * distance * _COS[degree], weight * distance * _SIN[degree])
-        known = complex(LANDMARK_X[flag], LANDMARK_Y[flag])
+        seen, known = scale(_TOWARDS[degree], weight * distance), _FLAGS[flag]
         total += weight
         seen_sum += seen
         known_sum += scale(known, weight)

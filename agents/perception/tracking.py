@@ -37,7 +37,7 @@ _PLACES = 24  # a whole number of vectors
 MATCHING = layout(angle=("f8", _PLACES), x=("f8", _PLACES), y=("f8", _PLACES), wearer=("u8", MAX_TEAM + 1))
 
 
-@kernel
+@inline_kernel
 def coast(belief: Record) -> None:
     """Carry the other players one cycle on."""
     stride = 1 / belief.params.player_decay
@@ -66,7 +66,7 @@ def _overlooked(belief: Record, percept: Record, point: complex) -> bool:
     return in_view or length(offset) < belief.params.visible_distance - _FEEL_MARGIN
 
 
-@kernel
+@inline_kernel
 def track_ball(belief: Record, percept: Record) -> None:
     params, ball, sighting = belief.params, belief.ball, percept.ball
     before = ball.pos
@@ -105,7 +105,7 @@ def track_ball(belief: Record, percept: Record) -> None:
     ball.age = 0
 
 
-@kernel
+@inline_kernel
 def track_players(belief: Record, percept: Record) -> None:
     """Share the sightings among the tracks: by shirt number if possible, and otherwise by nearness."""
     matching = belief.matching

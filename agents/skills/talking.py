@@ -100,7 +100,6 @@ def _believe(belief: Record, first: int, count: int, unum: int, pos: complex) ->
         return
     track, decay = belief.tracks[best], belief.params.player_decay
     if track.ever_seen:  # how far off we were says how it is running
-        track.vel = cap(
-            track.vel + scale(pos - track.pos, _VELOCITY_GAIN * decay / min(track.age, _LONGEST_RUN)), decay
-        )
+        gain = _VELOCITY_GAIN * decay / min(track.age, _LONGEST_RUN)
+        track.vel = cap(track.vel + scale(pos - track.pos, gain), decay)
     track.pos, track.age, track.ever_seen = pos, _HEARSAY_AGE, True

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from touchline.core.kernel import kernel
+from touchline.core.kernel import inline_kernel, kernel
 from touchline.core.records import HIT_BALL, HIT_PLAYER, HIT_POST, Record
 from touchline.core.streams import uniform
 from touchline.rcssserver.embedded.state import PHYSICS
@@ -29,7 +29,7 @@ def _draw(world: Record, low: float, high: float) -> float:
     return uniform(world.streams, PHYSICS, low, high)
 
 
-@kernel
+@inline_kernel
 def _noise(world: Record, most: float) -> complex:
     if most <= 0:
         return 0j

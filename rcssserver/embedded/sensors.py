@@ -131,18 +131,18 @@ def sense(worlds: Records, slot: int, percept: Record) -> None:
     _hear(world, slot, percept)
 
 
-@kernel
+@inline_kernel
 def _feel(world: Record, player: Record, percept: Record) -> None:
     percept.time, percept.width, percept.collisions = world.time, player.width, player.mover.hits
     percept.stamina, percept.effort = six_digits(player.stamina), six_digits(player.effort)
-    percept.capacity = six_digits(player.capacity)
+    percept.capacity = player.capacity if world.spare_sights else six_digits(player.capacity)
     percept.speed, percept.speed_dir = world.columns.speed[player.column], world.columns.speed_dir[player.column]
     percept.neck = np.trunc(player.neck) + 0.0
     for i in range(len(percept.counts)):
         percept.counts[i] = player.counts[i]
 
 
-@kernel
+@inline_kernel
 def _hear(world: Record, slot: int, percept: Record) -> None:
     percept.call, percept.heard_from = world.called, 0
     for i in range(world.count if world.anyone_spoke else 0):
@@ -156,7 +156,7 @@ def _hear(world: Record, slot: int, percept: Record) -> None:
             return
 
 
-@kernel
+@inline_kernel
 def _see(world: Record, slot: int, percept: Record) -> None:
     params, targets, me = world.params, world.targets, world.players[slot]
     flags = _flags_to_report(world, me)
@@ -178,7 +178,7 @@ def _see(world: Record, slot: int, percept: Record) -> None:
     _see_movers(world, slot, percept)
 
 
-@kernel
+@inline_kernel
 def _flags_to_report(world: Record, player: Record) -> int:
     params, pos = world.params, player.mover.pos
     x, y = pos.real / _CELL + _CELLS / 2, pos.imag / _CELL + _CELLS / 2
@@ -187,7 +187,7 @@ def _flags_to_report(world: Record, player: Record) -> int:
     return _NEAR_FLAGS[int(x), int(y)] if spare else _ALL_FLAGS
 
 
-@kernel
+@inline_kernel
 def _see_lines(world: Record, player: Record, percept: Record) -> None:
     pos, face = player.mover.pos, player.body + player.neck
     ray = complex(world.columns.ray_x[player.column], world.columns.ray_y[player.column])
@@ -205,7 +205,7 @@ def _see_lines(world: Record, player: Record, percept: Record) -> None:
             percept.line_dir[i] = np.rint(normal - 90.0 if normal > 0 else normal + 90.0) + 0.0
 
 
-@kernel
+@inline_kernel
 def _see_movers(world: Record, slot: int, percept: Record) -> None:
     me, targets, columns = world.players[slot], world.targets, world.columns
     pos, vel, body, neck = me.mover.pos, me.mover.vel, me.body, me.neck

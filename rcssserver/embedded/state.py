@@ -48,8 +48,8 @@ WORLD = layout(
     params=PARAMS,
     time="i8",
     playing="?",
-    # Where only our own players play, leave out what they ignore: far flags, the distance of a line, and the whole
-    # sight between games or beside the true state.
+    # Where only our own players play, leave out what they ignore: far flags, the distance of a line, the rounding
+    # of their stamina's capacity, and the whole sight between games or beside the true state.
     spare_sights="?",
     call="i8",  # set before a step, for the players to hear after it
     called="i8",

@@ -34,21 +34,16 @@ def view_period(view: int) -> int:
     return view + 1
 
 
-@inline_kernel
-def _log(x: float) -> float:
-    """The natural logarithm, good to 1e-13, in a form that can be vectorised."""
-    twos = (np.float64(x * math.sqrt(2)).view(np.int64) >> 52) - 1023
-    rest = np.int64(np.float64(x).view(np.int64) - (twos << 52)).view(np.float64)  # from √½ to √2
-    s = (rest - 1.0) / (rest + 1.0)
-    return twos * math.log(2) + 2 * s * series(_ATANH, s * s)
-
-
-@inline_kernel
+@kernel
 def seen_distance(distance: float, step: float) -> float:
     """A distance as reported: rounded to `step` on a logarithmic scale, then to 0.1 m."""
     distance += 1e-10
     step = max(step, 1e-12)
-    log = _log(distance)
+    # The logarithm, good to 1e-13 and the same on every platform.
+    twos = (np.float64(distance * math.sqrt(2)).view(np.int64) >> 52) - 1023
+    rest = np.int64(np.float64(distance).view(np.int64) - (twos << 52)).view(np.float64)  # from √½ to √2
+    s = (rest - 1.0) / (rest + 1.0)
+    log = twos * math.log(2) + 2 * s * series(_ATANH, s * s)
     return np.rint(distance * series(_EXP, np.rint(log * (1 / step)) * step - log) * 10.0) / 10.0
 
 

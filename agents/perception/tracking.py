@@ -5,7 +5,7 @@ import numpy as np
 from touchline.core import records as rec
 from touchline.core.bits import pop_lowest
 from touchline.core.kernel import inline_kernel, kernel
-from touchline.core.records import MAX_TEAM, Record, layout
+from touchline.core.records import MAX_PLAYERS, MAX_TEAM, Record, layout
 from touchline.soccer.geometry import along, clamp, direction, length, norm2, polar, scale, wrap
 from touchline.soccer.physics import REBOUND
 from touchline.soccer.vision import relative_velocity, view_angle
@@ -32,9 +32,9 @@ _FELT_GATE, _MOST_FELT_GATE = 0.7, 5.0  # m from a track to one felt behind us; 
 BALL = layout(pos="c16", vel="c16", age="i8", vel_variance="f8")
 # `body` is the direction that it faces, or NaN if that was not seen; `unum` is 0 until it has been read.
 TRACK = layout(pos="c16", vel="c16", body="f8", age="i8", unum="i8", goalie="?", ever_seen="?")
-# Room for one cycle's work: each sighting's direction and unit vector, and the last track to have worn each shirt.
-_PLACES = 24  # a whole number of vectors
-MATCHING = layout(angle=("f8", _PLACES), x=("f8", _PLACES), y=("f8", _PLACES), wearer=("u8", MAX_TEAM + 1))
+# Room for one cycle's work: each sighting's unit vector, and the last track to have worn each shirt.
+_PLACES, _LAST = 24, np.uint64(MAX_PLAYERS - 2)  # a whole number of vectors, and a percept's last sighting
+MATCHING = layout(x=("f8", _PLACES), y=("f8", _PLACES), wearer=("u8", MAX_TEAM + 1))
 
 
 @inline_kernel
@@ -108,16 +108,15 @@ def track_ball(belief: Record, percept: Record) -> None:
 @inline_kernel
 def track_players(belief: Record, percept: Record) -> None:
     """Share the sightings among the tracks: by shirt number if possible, and otherwise by nearness."""
-    matching = belief.matching
+    matching, body, neck = belief.matching, belief.body, belief.neck
     ours = theirs = numbered = 0  # sets of sightings. One that was only felt may be of either team.
     for s in range(percept.n_players):
         sighting = percept.players[s]
-        matching.angle[s] = sighting.dir + belief.body + belief.neck
         ours |= (sighting.team != rec.THEIRS) << s
         theirs |= (sighting.team != rec.OURS) << s
         numbered |= (sighting.unum != 0) << s
     for s in range((percept.n_players + 3) & -4):
-        towards = polar(1.0, matching.angle[s])
+        towards = polar(1.0, percept.players[min(np.uint64(s), _LAST)].dir + body + neck)
         matching.x[s], matching.y[s] = towards.real, towards.imag
     unmatched = _track_team(belief, percept, ours, numbered, 1, belief.n_ours)
     _track_team(belief, percept, theirs & (unmatched | ~ours), numbered, MAX_TEAM, MAX_TEAM + belief.n_theirs)

@@ -124,8 +124,10 @@ def travel(
 ) -> None:
     """Move the ball or a player through one cycle."""
     if mover.accel != 0:
-        mover.vel = cap(mover.vel + cap(mover.accel, most_accel), most_speed)
-        mover.accel = 0j
+        vel = mover.vel + mover.accel
+        if norm2(mover.accel) > most_accel * most_accel or norm2(vel) > most_speed * most_speed:  # rare, and slow
+            vel = cap(mover.vel + cap(mover.accel, most_accel), most_speed)
+        mover.vel, mover.accel = vel, 0j
     speed = length(mover.vel)
     mover.vel += _noise(world, noise * speed)
     if abs(abs(mover.pos.real) - GOAL_LINE) < 2 * speed + size + 1:

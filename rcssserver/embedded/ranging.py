@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
-from touchline.core.kernel import inline_kernel, kernel
+from touchline.core.kernel import kernel
 from touchline.core.landmarks import N_LANDMARKS
 from touchline.core.records import MAX_PLAYERS, Record, layout
 from touchline.soccer.geometry import direction, length, series, whole_degrees, wrap
@@ -25,13 +25,14 @@ TARGETS = layout(
     **dict.fromkeys(("x", "y"), ("f8", _PLACES)),
     # The report. A distance of -1 marks a target that is out of view.
     **dict.fromkeys(("dist", "dir"), ("f8", _PLACES)),
-    # The estimate, which each stage below refines in place.
+    # The estimate, which each loop below refines in place.
     **dict.fromkeys(("dx", "dy", "range", "log", "bearing"), ("f4", _PLACES)),
     movers="i4",
     count="i4",
 )
 
 _F = np.float32
+_NAN = _F(np.nan)
 _TINY = _F(1e-18)  # gives the zero vector a direction and a logarithm
 # Bounds on an estimate's error, each about twice the sum of its roundings: in degrees, and as a share of the distance.
 _ANGLE_ERROR, _DISTANCE_ERROR = _F(2.5e-4), _F(3e-6)
@@ -50,69 +51,56 @@ _LOG = _fit(lambda x: np.log(1.5 + x), -0.5, 0.5)
 @kernel
 def report_targets(targets: Record, params: Record, pos: complex, face: float, half_cone: float) -> None:
     """Fill in `dist` and `dir` for a player at `pos`, whose head points along `face`."""
+    ranges, logs, angles = targets.range, targets.log, targets.bearing
     # Short loops, one after another, keep more of the processor busy than one long one would.
     places = np.uint64((targets.count + _LANES - 1) & -_LANES)
     for i in range(places):
         targets.dx[i], targets.dy[i] = targets.x[i] - pos.real, targets.y[i] - pos.imag
-    _estimate(targets, places)
-    _round_distances(targets, params, places)
-    unsure = _round_directions(targets, places, _F(face), _F(min(half_cone, 180.0)))
-    for i in range(places):
-        targets.dist[i], targets.dir[i] = np.float64(targets.range[i]) / 10.0, targets.bearing[i]
-    for i in range(np.uint64(targets.count if unsure else 0)):
-        if np.isnan(targets.dist[i]):
-            offset = complex(targets.x[i], targets.y[i]) - pos
-            distance, angle = length(offset), wrap(direction(offset) - face)
-            in_view = abs(angle) < half_cone and distance < SIGHT_RANGE
-            step = params.quantize_step if i < targets.movers else params.quantize_step_l
-            targets.dist[i] = seen_distance(distance, step) if in_view else -1.0
-            targets.dir[i] = whole_degrees(angle) if in_view else 0.0
-
-
-@inline_kernel
-def _estimate(targets: Record, places: np.uint64) -> None:
-    """Each target's range, the logarithm of that, and its bearing from the nearest diagonal."""
     for i in range(places):
         x, y = abs(targets.dx[i]) + _TINY, abs(targets.dy[i])
-        targets.range[i], targets.bearing[i] = np.sqrt(x * x + y * y), (y - x) / (y + x)
+        ranges[i], angles[i] = np.sqrt(x * x + y * y), (y - x) / (y + x)  # the tangent of the angle from a diagonal
+
+    # Ranges become whole decimetres, or NaN where that is not sure.
     for i in range(places):
-        targets.bearing[i] *= series(_ATAN, targets.bearing[i] * targets.bearing[i])
-    for i in range(places):
-        bits = _F(targets.range[i]).view(np.int32)
+        bits = _F(ranges[i]).view(np.int32)
         exponent, mantissa = np.int32((bits >> 23) - 127), np.int32(bits & 0x7FFFFF | 0x3F800000).view(_F)
-        targets.log[i] = _F(exponent) * _F(math.log(2)) + series(_LOG, mantissa - _F(1.5))
-
-
-@inline_kernel
-def _round_distances(targets: Record, params: Record, places: np.uint64) -> None:
-    """Turn each range into whole decimetres, or NaN if that is not sure."""
+        logs[i] = _F(exponent) * _F(math.log(2)) + series(_LOG, mantissa - _F(1.5))
     movers, mover_step, flag_step = targets.movers, _F(params.quantize_step), _F(params.quantize_step_l)
     for i in range(places):
         step = mover_step if np.int32(i) < movers else flag_step
-        shift = np.rint(targets.log[i] / step) * step - targets.log[i]
-        targets.log[i] = shift if abs(shift) < min(_F(0.5) * step - _DISTANCE_ERROR, _MOST_SHIFT) else _F(np.nan)
+        shift = np.rint(logs[i] / step) * step - logs[i]
+        logs[i] = shift if abs(shift) < min(_F(0.5) * step - _DISTANCE_ERROR, _MOST_SHIFT) else _NAN
     for i in range(places):
-        shift = targets.log[i]
-        # Ten times exp(shift), by four terms of its series.
-        estimate = targets.range[i] * (_F(10.0) + _F(10.0) * shift + (shift * shift) * (_F(5.0) + _F(10 / 6) * shift))
-        rounded = np.rint(estimate)
-        sure = abs(estimate - rounded) < _F(0.5) - _DISTANCE_ERROR * estimate
-        targets.range[i] = rounded if sure & (targets.range[i] < _F(SIGHT_RANGE - 0.01)) else _F(np.nan)
+        shift = logs[i]  # its exponential, times ten, is four terms of the series
+        tenths = ranges[i] * (_F(10.0) + _F(10.0) * shift + (shift * shift) * (_F(5.0) + _F(10 / 6) * shift))
+        sure = abs(tenths - np.rint(tenths)) < _F(0.5) - _DISTANCE_ERROR * tenths
+        ranges[i] = np.rint(tenths) if sure & (ranges[i] < _F(SIGHT_RANGE - 0.01)) else _NAN
+
+    # Angles become whole degrees from `face`. The range marks what is out of view, or not sure.
+    for i in range(places):
+        angle = angles[i] * series(_ATAN, angles[i] * angles[i])
+        angle = np.copysign(_F(135.0) - angle if targets.dx[i] < _F(0.0) else _F(45.0) + angle, targets.dy[i])
+        angles[i] = angle - _F(face)
+    unsure, edge = False, _F(min(half_cone, 180.0))
+    for i in range(places):
+        angle = angles[i] - _F(360.0) * np.rint(angles[i] * _F(1 / 360))
+        tenths, degrees, inside = ranges[i], np.rint(angle) + _F(0.0), edge - abs(angle)
+        sure = (abs(angle - degrees) < _F(0.5) - _ANGLE_ERROR) & (abs(inside) > _ANGLE_ERROR)
+        tenths = (tenths if inside > _F(0.0) else _F(-10.0)) if sure else _NAN
+        ranges[i], angles[i] = tenths, degrees
+        unsure |= np.isnan(tenths)
+
+    for i in range(places):
+        targets.dist[i], targets.dir[i] = np.float64(ranges[i]) / 10.0, angles[i]
+    for i in range(np.uint64(targets.count if unsure else 0)):
+        if np.isnan(targets.dist[i]):
+            _report_exactly(targets, params, i, pos, face, half_cone)
 
 
-@inline_kernel
-def _round_directions(targets: Record, places: np.uint64, face: _F, half_cone: _F) -> bool:
-    """Turn each bearing into whole degrees from `face`, mark in `range` what is out of view, and say if any is NaN."""
-    for i in range(places):
-        angle = targets.bearing[i]
-        angle = np.copysign(_F(135.0) - angle if targets.dx[i] < _F(0.0) else _F(45.0) + angle, targets.dy[i]) - face
-        targets.bearing[i] = angle - _F(360.0) * np.rint(angle * _F(1 / 360))
-    unsure = False
-    for i in range(places):
-        angle, decimetres = targets.bearing[i], targets.range[i]
-        rounded, inside = np.rint(angle) + _F(0.0), half_cone - abs(angle)
-        sure = (abs(angle - rounded) < _F(0.5) - _ANGLE_ERROR) & (abs(inside) > _ANGLE_ERROR)
-        decimetres = (decimetres if inside > _F(0.0) else _F(-10.0)) if sure else _F(np.nan)
-        targets.range[i], targets.bearing[i] = decimetres, rounded if inside > _F(0.0) else _F(0.0)
-        unsure |= np.isnan(decimetres)
-    return unsure
+@kernel
+def _report_exactly(targets: Record, params: Record, i: np.uint64, pos: complex, face: float, half_cone: float) -> None:
+    offset = complex(targets.x[i], targets.y[i]) - pos
+    distance, angle = length(offset), wrap(direction(offset) - face)
+    step = params.quantize_step if i < targets.movers else params.quantize_step_l
+    targets.dist[i] = seen_distance(distance, step) if abs(angle) < half_cone and distance < SIGHT_RANGE else -1.0
+    targets.dir[i] = whole_degrees(angle)

@@ -13,7 +13,6 @@ from touchline.rcssserver.embedded.ranging import report_targets
 from touchline.soccer.geometry import (
     as_printed,
     bearing,
-    direction,
     hundredths,
     length,
     polar,
@@ -241,20 +240,13 @@ def _sight(world: Record, slot: int, i: np.uint64, sighting: Record) -> int:
     if seen < 0 or (seen > NEAR and uniform(world.streams, slot, 0.0, 1.0) < reduced_chance(seen)):
         sighting.form = rec.REDUCED
         sighting.dist_change = sighting.dir_change = sighting.body = sighting.head = 0.0
-        if seen < 0:
-            _feel_nearby(world, world.players[slot], complex(targets.x[i], targets.y[i]), sighting)
+        if seen < 0:  # out of view, but perhaps near enough to be felt
+            distance = length(complex(targets.x[i], targets.y[i]) - world.players[slot].mover.pos)
+            felt = distance <= world.params.visible_distance
+            sighting.form = rec.FELT if felt else rec.UNSEEN
+            sighting.dist = seen_distance(distance, world.params.quantize_step) if felt else 0.0
     else:
         sighting.form = rec.FULL
         sighting.dist_change, sighting.dir_change = columns.dist_change[i], columns.dir_change[i]
         sighting.body, sighting.head = columns.seen_body[i], columns.seen_head[i]
     return sighting.form
-
-
-@kernel
-def _feel_nearby(world: Record, me: Record, point: complex, sighting: Record) -> None:
-    """Sense something that is out of view."""
-    offset = point - me.mover.pos
-    sighting.form, sighting.dist = rec.UNSEEN, 0.0
-    if length(offset) <= world.params.visible_distance:
-        sighting.form, sighting.dist = rec.FELT, seen_distance(length(offset), world.params.quantize_step)
-        sighting.dir = whole_degrees(direction(offset) - me.body - me.neck)

@@ -29,7 +29,7 @@ def count_wrong(targets, params, places, points, faces, half_cone):
                 seen = seen_distance(length(offset), params.quantize_step if i < MOVERS else params.quantize_step_l)
                 wrong += targets.dist[i] != seen or targets.dir[i] != whole_degrees(angle)
             else:
-                wrong += targets.dist[i] != -1
+                wrong += targets.dist[i] != -1 or targets.dir[i] != whole_degrees(angle)
     return wrong
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from touchline.agents.perception.belief import ME, OPPONENTS
+from touchline.core.bits import pop_lowest
 from touchline.core.kernel import inline_kernel, kernel
 from touchline.core.records import Record, layout
 from touchline.soccer.geometry import along, clamp, length, scale, unit
@@ -51,10 +52,11 @@ def open_spot(belief: Record, rules: Record, grid: Record, origin: complex, hold
         left, spread, progress = max(right - _BAND_DEPTH, rules.left + _BAND_INSET), _SPREAD_ADVANCING, _PROGRESS_COST
     goal = GOAL_CENTER if rules.has_goal else _FAR_AHEAD
     x, y, run, cost, lane = grid.x, grid.y, grid.run, grid.cost, grid.lane  # points are relative to the origin
+    me = belief.pos - origin
     for k in range(_LANES):
         x[k] = _F(left - origin.real) + _F(right - left) * _COLUMN[k]
         y[k] = _F(-width - origin.imag) + _F(2 * width) * _ROW[k]
-        run[k] = _away(x[k], y[k], belief.pos - origin)
+        run[k] = _away(x[k], y[k], me)
         cost[k] = _F(spread) / (_away(x[k], y[k], 0j) + _SOFTENING) + _RUN_COST * run[k]
         cost[k] += _F(progress) * _away(x[k], y[k], goal - origin)
         lane[k] = _OPEN_LANE
@@ -68,11 +70,12 @@ def open_spot(belief: Record, rules: Record, grid: Record, origin: complex, hold
             for k in range(_LANES):
                 gap = _away(x[k], y[k], other)
                 cost[k] += _F(1.0) / (gap + _SOFTENING) + (claim if gap < run[k] else _F(0.0))
+            for k in range(_LANES if hostile else 0):
                 # The tangent of the angle between the pass and an opponent who is short of its end.
                 ahead = _F(other.real) * x[k] + _F(other.imag) * y[k]
                 tangent = abs(_F(other.imag) * x[k] - _F(other.real) * y[k]) / max(ahead, _F(1e-6))
-                in_the_way = hostile & (ahead > 0) & (ahead < _PAST_THE_END * (x[k] * x[k] + y[k] * y[k]))
-                lane[k] = min(lane[k], tangent if in_the_way else _OPEN_LANE)
+                in_the_way = (ahead > 0) & (ahead < _PAST_THE_END * (x[k] * x[k] + y[k] * y[k]))
+                lane[k] = np.fmin(lane[k], tangent if in_the_way else _OPEN_LANE)
     best, least = 0, _F(np.inf)
     for k in range(_SIDE * _SIDE):
         total = cost[k] - _LANE_GAIN * lane[k]
@@ -93,18 +96,24 @@ def marking_spot(belief: Record, rules: Record, origin: complex, holder: int, bu
     The closest pair of a free teammate and an unmarked opponent is matched first, and so on until our turn comes.
     `busy` has a bit for each track of our team that has another job.
     """
-    marked = 1 << holder
-    for _ in range(belief.n_ours):
-        marker, man, least = -1, -1, np.inf
-        for j in range(OPPONENTS, OPPONENTS + belief.n_theirs):
-            if marked & (1 << j) or not belief.tracks[j].ever_seen:
-                continue
+    tracks, markers, men = belief.tracks, 0, 0  # sets of the tracks still to be matched
+    for i in range(belief.n_ours):
+        markers |= tracks[i].ever_seen << i
+    for j in range(OPPONENTS, OPPONENTS + belief.n_theirs):
+        men |= tracks[j].ever_seen << j
+    markers, men = markers & ~busy, men & ~(1 << holder)
+    while True:
+        marker, man, least, other_men = -1, -1, np.inf, men
+        while other_men:
+            j, other_men = pop_lowest(other_men)
+            man_pos, other_markers = tracks[j].pos, markers
             # Whoever is nearer the goal is the greater threat.
-            threat = length(belief.tracks[j].pos - GOAL_CENTER) if rules.advancing else 0.0
-            for i in range(belief.n_ours):
-                cost = length(belief.tracks[i].pos - belief.tracks[j].pos) + threat
-                if cost < least and not busy & (1 << i) and belief.tracks[i].ever_seen:
-                    marker, man, least = i, j, cost
+            threat = length(man_pos - GOAL_CENTER) if rules.advancing else 0.0
+            while other_markers:
+                i, other_markers = pop_lowest(other_markers)
+                cost = length(tracks[i].pos - man_pos) + threat
+                if cost < least:
+                    marker, man, least = np.int64(i), np.int64(j), cost
         if marker < 0:
             break
         if marker == ME:
@@ -112,8 +121,7 @@ def marking_spot(belief: Record, rules: Record, origin: complex, holder: int, bu
             if not rules.advancing:
                 return pos + scale(unit(origin - pos), _KEEPER_MARK)
             return pos + scale(unit(origin - pos), _ATTACKER_MARK) + scale(unit(GOAL_CENTER - pos), _ATTACKER_MARK)
-        busy |= 1 << marker
-        marked |= 1 << man
+        markers, men = markers ^ (1 << marker), men ^ (1 << man)
     return blocking_spot(origin, _SPARE_GAP + belief.unum)
 
 

@@ -82,3 +82,8 @@ def test_a_function_that_cannot_be_compiled_is_named():
 
     with pytest.raises(InputError, match="Cannot compile reads_a_file"):
         PICK.address(reads_a_file)
+
+
+def test_a_callback_has_the_same_cache_key_wherever_it_lies_in_memory():
+    one, twin, other = (Callback(result, types.float64) for result in (types.int64, types.int64, types.float64))
+    assert repr(one) == repr(twin) != repr(other)

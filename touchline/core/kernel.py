@@ -63,6 +63,10 @@ class Callback:
             else _caller(self._signature)
         )
 
+    def __repr__(self) -> str:
+        """The same in every process, since it is part of the cache's key for a kernel that uses this."""
+        return f"Callback({self._signature})"
+
     def address(self, function: Callable[..., Any]) -> int:
         """Compile a kernel for this signature, or else a plain function, which may make arrays and has its indices
         checked."""

@@ -2,8 +2,17 @@
 
 import math
 
+import numpy as np
+
 from touchline.agents.perception.belief import ME, OPPONENTS, can_kick, goalie_among
-from touchline.agents.roles.positioning import blocking_spot, guarding_spot, lane_spot, marking_spot, pincer_spot
+from touchline.agents.roles.positioning import (
+    blocking_spot,
+    goalie_spot,
+    guarding_spot,
+    lane_spot,
+    marking_spot,
+    open_lane,
+)
 from touchline.agents.roles.possession import HELD_SPEED, NOBODY, holder_among
 from touchline.agents.skills.kicking import hold
 from touchline.agents.skills.running import face, first_to_ball, go_to, intercept, set_command
@@ -15,13 +24,9 @@ from touchline.soccer.physics import GOAL_CENTER, GOAL_HALF_WIDTH, GOAL_LINE, re
 from touchline.soccer.tasks import rules as r
 
 # Lengths are in metres, and speeds in metres a cycle.
-_CLOSE_ENOUGH, _SIDESTEP = 0.5, 1.5  # from an outfield player's spot
-_POUNCE = 1.5  # from where the ball will be received, within which a chaser goes for the ball itself
-_GOAL_SIDE = 0.4  # of its distance from the ball, by which a defender aims to the goal's side of it
-_GOALIE_CLOSE_ENOUGH, _GOALIE_SIDESTEP = 0.2, 4.0
-_GOALIE_DEPTH = 6.0  # nearer the line it is beaten from close in, and further out from afar
+_CLOSE_ENOUGH, _GOALIE_CLOSE_ENOUGH = 0.5, 0.2  # from a player's spot
 _SHOT_SPEED, _SHOT_WIDE = 1.3, 1.0  # a ball this fast towards the goal, and no wider of it than this, is a shot
-_RUSH, _RUSH_AREA = 3.0, 18.0  # the goalie goes for an attacker this near it, within this distance of the goal
+_RUSH_AREA = 18.0  # the goalie goes for an attacker only within this distance of the goal
 # The catching rectangle: how much beyond it is worth a try, and the share of its width that may lie behind the goalie.
 _STRETCH, _BEHIND = 0.05, 0.4
 _NEAR_THE_END, _CORNER = 0.1, 0.35  # this near its end, the catch is aimed so as to use this share of its width
@@ -43,40 +48,66 @@ def _assigned_spot(mind: Record, rules: Record, origin: complex) -> complex:
 
 @kernel
 def play_opponent(mind: Record, command: Record, rules: Record) -> None:
-    """A taker or defender. Left to themselves, the two nearest takers or the nearest defender go for the ball, and the
-    others mark. Whatever its action, a player takes a ball that it can reach before anybody else."""
-    belief, kind = mind.belief, mind.assignment.kind
+    """A taker or defender. Left to themselves, the nearest one or two press the ball, and the others mark, as their
+    style says. Whatever its action, a player takes a ball that it can reach before anybody else."""
+    belief, kind, style = mind.belief, mind.assignment.kind, rules.style
     if can_kick(belief):
         hold(belief, command, rules, belief.pos + belief.heading, True)
         return
     held = holder_among(belief, OPPONENTS, belief.n_theirs) != NOBODY and norm2(belief.ball.vel) < HELD_SPEED**2
     ball_vel = 0j if held and not rules.advancing else belief.ball.vel
     goalie = goalie_among(belief, ME + 1, belief.n_ours - 1) if rules.has_goalie else NOBODY
-    chaser, ours, _ = first_to_ball(belief, ME, belief.n_ours, goalie, ball_vel)
+    first, ours, _ = first_to_ball(belief, ME, belief.n_ours, goalie, ball_vel)
     receiver, theirs, origin = first_to_ball(belief, OPPONENTS, belief.n_theirs, NOBODY, ball_vel)
-    second = chaser if rules.advancing else first_to_ball(belief, ME, belief.n_ours, chaser, ball_vel)[0]
-    goes = (
-        (chaser == ME or second == ME) if kind == r.COVER else kind == r.GO_TO_BALL or (chaser == ME and ours < theirs)
-    )
+    is_ours, may_be_ours = first == ME and ours < theirs, first == ME and ours <= theirs + style.daring
+    if style.anticipation > 0:
+        if ours > theirs + style.daring:
+            first = _nearest_mate(belief, origin, _bit(goalie))
+        second = _nearest_mate(belief, origin, _bit(goalie) | _bit(first)) if style.pressers >= 2 else first
+    else:
+        second = first_to_ball(belief, ME, belief.n_ours, first, ball_vel)[0] if style.pressers >= 2 else first
+    pressers = _bit(first) | _bit(second) if style.pressers >= 1 or may_be_ours else 0
+    goes = pressers & _bit(ME) != 0 if kind == r.COVER else kind == r.GO_TO_BALL or is_ours
     if not goes:
         if kind == r.COVER:
-            busy = (1 << max(chaser, 1)) | (1 << max(second, 1)) | (1 << goalie if goalie > 0 else 0)
-            spot = marking_spot(belief, rules, origin, max(receiver, 0), busy)
+            spot = marking_spot(belief, rules, origin, max(receiver, 0), pressers | _bit(goalie))
         else:
             spot = _assigned_spot(mind, rules, origin)
-        if not go_to(belief, command, spot, _CLOSE_ENOUGH, _SIDESTEP):
-            face(belief, command, belief.ball.pos)
-        return
-    if (ours <= theirs + 1 and chaser == ME) or receiver == NOBODY or length(origin - belief.pos) < _POUNCE:
+    elif may_be_ours or receiver == NOBODY or length(origin - belief.pos) < style.pounce:
         mind.chasing = True
         intercept(belief, command, rules, ball_vel, reach(belief.params), belief.ball.pos)
         return
-    # They will have the ball first: close it down, from the goal's side if there is a goal.
-    if rules.advancing:
-        origin = blocking_spot(origin, _GOAL_SIDE * length(origin - belief.pos))
-    elif chaser != ME and kind == r.COVER:
-        origin = pincer_spot(belief, origin, receiver, chaser)
-    go_to(belief, command, origin, 0.0, 0.0)
+    elif kind == r.COVER and rules.advancing and rules.right - origin.real > style.line:
+        spot = blocking_spot(origin, style.stand_off)
+    else:
+        # They will have the ball first: close it down, from the goal's side if there is a goal, and along a lane.
+        gap = length(origin - belief.pos)
+        spot = blocking_spot(origin, style.goal_side * gap) if rules.advancing else origin
+        share = 0.0 if kind != r.COVER else style.shadow if first == ME else style.pincer
+        if share > 0:
+            partners = ~_bit(goalie) if style.anticipation > 0 or first == ME else _bit(first)
+            spot += scale(open_lane(belief, rules, origin, receiver, partners), share * gap)
+        go_to(belief, command, spot, 0.0, 0.0)
+        return
+    if not go_to(belief, command, spot, _CLOSE_ENOUGH, style.sidestep):
+        face(belief, command, belief.ball.pos)
+
+
+@kernel
+def _bit(track: int) -> int:
+    return 0 if track == NOBODY else 1 << track
+
+
+@kernel
+def _nearest_mate(belief: Record, point: complex, but: int) -> int:
+    """The track of our team that is nearest a point, of those without a bit in `but`."""
+    best, least = NOBODY, np.inf
+    for i in range(ME, belief.n_ours):
+        track = belief.tracks[i]
+        distance = norm2(track.pos + track.vel - point)
+        if distance < least and track.ever_seen and not but & _bit(i):
+            best, least = i, distance
+    return best
 
 
 @kernel
@@ -91,19 +122,19 @@ def play_goalie(mind: Record, command: Record, rules: Record) -> None:
         return
     ball = belief.ball
     _, ours, _ = first_to_ball(belief, ME, ME + 1, NOBODY, ball.vel)
-    _, theirs, origin = first_to_ball(belief, OPPONENTS, belief.n_theirs, NOBODY, ball.vel)
+    receiver, theirs, origin = first_to_ball(belief, OPPONENTS, belief.n_theirs, NOBODY, ball.vel)
     to_line = GOAL_LINE - ball.pos.real
     shot = (
         ball.vel.real > _SHOT_SPEED
         and abs(ball.pos.imag + ball.vel.imag * to_line / ball.vel.real) < GOAL_HALF_WIDTH + _SHOT_WIDE
     )
     unstoppable = theirs == 0 or theirs >= ours or origin.real > belief.pos.real  # by any attacker, before it gets here
-    close = length(origin - belief.pos) < _RUSH and length(origin - GOAL_CENTER) < _RUSH_AREA
+    close = length(origin - belief.pos) < rules.style.rush and length(origin - GOAL_CENTER) < _RUSH_AREA
     if (shot and unstoppable) or ours < theirs or close or kind == r.GO_TO_BALL:
         intercept(belief, command, rules, ball.vel, params.catchable_area_l, ball.pos)
         return
-    spot = guarding_spot(origin, _GOALIE_DEPTH) if kind == r.COVER else _assigned_spot(mind, rules, origin)
-    if not go_to(belief, command, spot, _GOALIE_CLOSE_ENOUGH, _GOALIE_SIDESTEP):
+    spot = goalie_spot(belief, rules, origin, receiver) if kind == r.COVER else _assigned_spot(mind, rules, origin)
+    if not go_to(belief, command, spot, _GOALIE_CLOSE_ENOUGH, rules.style.shuffle):
         face(belief, command, origin)
 
 

@@ -29,14 +29,12 @@ _SOFTENING = _F(0.1)  # added to a distance before dividing by it
 _FAR_AHEAD = 1000.0 + 0j  # stands for the goal where only progress along x counts
 
 # Defending.
-_KEEPER_MARK = 4.0  # from a keeper, towards the ball
-_ATTACKER_MARK = 2.0  # from an attacker, both towards the ball and towards the goal
 _SPARE_GAP = 4.0  # and 1 more for each shirt number: how far from the ball a defender with nobody to mark stands
-_OWN_SIDE = 0.5  # the weight of a lane's being on the second taker's own side
-_PINCER_SHARE = 0.6  # of its distance from the ball, at which that taker aims to join the lane
 _DEEPEST_BLOCK = 0.7  # of the way from the ball to the goal
 _OFF_THE_LINE, _BEYOND_THE_CENTRE, _FLATTEST = 0.5, 3.0, 0.05  # bounds on where the goalie's bisector ends
 _BLOCK_GAP = 1.5  # the least distance from either end of a lane that is blocked
+_SHOOTING_RANGE, _POINT_BLANK = 20.0, 10.0  # from the goal
+_UNMARKED = 5.0  # the distance to a defender beyond which a receiver is free
 
 
 @kernel
@@ -117,25 +115,43 @@ def marking_spot(belief: Record, rules: Record, origin: complex, holder: int, bu
         if marker < 0:
             break
         if marker == ME:
-            pos = belief.tracks[man].pos
-            if not rules.advancing:
-                return pos + scale(unit(origin - pos), _KEEPER_MARK)
-            return pos + scale(unit(origin - pos), _ATTACKER_MARK) + scale(unit(GOAL_CENTER - pos), _ATTACKER_MARK)
+            style, pos = rules.style, _foreseen(belief, rules, man)
+            spot = pos + scale(unit(origin - pos), style.ball_gap)
+            spot += scale(lane_spot(belief.pos, origin, pos) - spot, style.blocking)
+            return spot + scale(unit(GOAL_CENTER - pos), style.goal_gap) if rules.advancing else spot
         markers, men = markers ^ (1 << marker), men ^ (1 << man)
     return blocking_spot(origin, _SPARE_GAP + belief.unum)
 
 
 @kernel
-def pincer_spot(belief: Record, origin: complex, holder: int, partner: int) -> complex:
-    """The way in to the ball along the passing lane that our partner, who is also closing in, leaves most open."""
-    covered = unit(belief.tracks[partner].pos - origin)
-    lane, least = covered, np.inf
+def _foreseen(belief: Record, rules: Record, track: int) -> complex:
+    return belief.tracks[track].pos + scale(belief.tracks[track].vel, rules.style.anticipation)
+
+
+@kernel
+def open_lane(belief: Record, rules: Record, origin: complex, holder: int, partners: int) -> complex:
+    """The direction of the pass from `origin` that our partners leave most open, with those on our side preferred.
+
+    `partners` has a bit for each of their tracks. If there is nobody to pass to, it is that of a partner.
+    """
+    own = unit(belief.pos - origin)
+    lane, least = own, np.inf
+    for i in range(ME + 1, belief.n_ours):
+        if not belief.tracks[i].ever_seen:
+            partners &= ~(1 << i)
+        elif partners & (1 << i):
+            lane = unit(belief.tracks[i].pos - origin)
     for j in range(OPPONENTS, OPPONENTS + belief.n_theirs):
-        way = unit(belief.tracks[j].pos - origin)
-        cosine = along(way, covered).real - _OWN_SIDE * along(way, unit(belief.pos - origin)).real
-        if j != holder and belief.tracks[j].ever_seen and cosine < least:
-            lane, least = way, cosine
-    return origin + scale(lane, _PINCER_SHARE * length(origin - belief.pos))
+        if j == holder or not belief.tracks[j].ever_seen:
+            continue
+        way, covered = unit(_foreseen(belief, rules, j) - origin), -1.0
+        for i in range(ME + 1, belief.n_ours):
+            if partners & (1 << i):
+                covered = max(covered, along(way, unit(belief.tracks[i].pos - origin)).real)
+        cost = covered - rules.style.own_side * along(way, own).real
+        if cost < least:
+            lane, least = way, cost
+    return lane
 
 
 @kernel
@@ -153,6 +169,30 @@ def guarding_spot(ball: complex, depth: float) -> complex:
         length(GOAL_CENTER - ball) + _BEYOND_THE_CENTRE,
     )
     return ball + scale(bisector, max(to_line - depth, 0.0))
+
+
+@kernel
+def goalie_spot(belief: Record, rules: Record, origin: complex, holder: int) -> complex:
+    """The goalie's place in its style: for a shot from `origin`, but shaded towards that for the likeliest receiver."""
+    spot = _narrowing_spot(rules, origin)
+    if rules.style.shading == 0:
+        return spot
+    receiver, least = origin, np.inf
+    for j in range(OPPONENTS, OPPONENTS + belief.n_theirs):
+        pos, room = _foreseen(belief, rules, j), _UNMARKED
+        for i in range(ME + 1, belief.n_ours):
+            room = min(room, length(belief.tracks[i].pos - pos))
+        cost = length(pos - GOAL_CENTER) - room
+        if cost < least and j != holder and belief.tracks[j].ever_seen:
+            receiver, least = pos, cost
+    leisure = clamp((length(origin - GOAL_CENTER) - _POINT_BLANK) / (_SHOOTING_RANGE - _POINT_BLANK), 0.0, 1.0)
+    return spot + scale(_narrowing_spot(rules, receiver) - spot, rules.style.shading * leisure)
+
+
+@kernel
+def _narrowing_spot(rules: Record, ball: complex) -> complex:
+    within_range = max(_SHOOTING_RANGE - length(ball - GOAL_CENTER), 0.0)
+    return guarding_spot(ball, rules.style.depth + rules.style.narrowing * within_range)
 
 
 @kernel

@@ -35,6 +35,7 @@ from touchline.soccer.physics import reach
 from touchline.soccer.tasks import Seat, Setup
 from touchline.soccer.tasks import rules as r
 from touchline.soccer.tasks.features import RULE, measure
+from touchline.soccer.tasks.opponents import draw_style
 from touchline.soccer.tasks.referee import PARKED, REFEREE, UNPARKED, judge, park, place
 
 # For each role, or seat of one such as `defenders_2`, who chooses.
@@ -227,7 +228,13 @@ def _think(matches: Records) -> int:
 
 @kernel
 def _start(matches: Records) -> None:
-    t.start_game(matches[0].table)
+    _start_game(matches[0])
+
+
+@kernel
+def _start_game(match: Record) -> None:
+    t.start_game(match.table)
+    draw_style(match.rules, match.table.seed)
 
 
 @kernel
@@ -255,7 +262,7 @@ def think(match: Record) -> int:
                 match.turn = match.count
         elif match.count and match.percepts[0].call == rec.START:
             table.seed += 1
-            t.start_game(table)
+            _start_game(match)
 
     while match.turn < match.count:
         player = match.players[match.turn]
@@ -325,7 +332,7 @@ def _referee(match: Record) -> int:
             return ENDED
     elif table.is_busy:
         place(referee, match.rules, scene, table.seed, orders)
-        t.start_game(table)
+        _start_game(match)
     return DONE
 
 

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 
 from touchline.core.errors import InputError
@@ -11,6 +11,7 @@ from touchline.core.records import MAX_TEAM
 from touchline.soccer.tasks.breakaway import BreakAway
 from touchline.soccer.tasks.keepaway import KeepAway
 from touchline.soccer.tasks.movedownfield import MoveDownfield
+from touchline.soccer.tasks.opponents import DEFAULT_OPPONENTS
 from touchline.soccer.tasks.setup import Setup
 from touchline.soccer.tasks.spec import SoccerTask
 
@@ -18,29 +19,35 @@ TASKS: dict[str, type[SoccerTask]] = {"keepaway": KeepAway, "movedownfield": Mov
 
 
 def load_task(
-    name: str, field: float | None = None, *, physics: Mapping[str, object] | None = None, version: int | None = None
+    name: str,
+    field: float | None = None,
+    *,
+    physics: Mapping[str, object] | None = None,
+    version: int | None = None,
+    opponents: str | Sequence[str] | None = None,
 ) -> Setup:
     """The task called `name`, such as `breakaway-3v2`, `module:Class` or `module:Class-4v3`, on a field of this side.
 
     `physics` holds options of the server, by their official names. `version` asks for the task as it once was.
+    `opponents` names the fixed opponents, such as `strong`. Of several, each game draws one.
     """
-    family, kind, (learners, opponents) = _parse(name)
+    family, kind, (learners, others) = _parse(name)
     fewest, fewest_opponents = kind.least_sizes
-    if not (fewest <= learners <= MAX_TEAM and fewest_opponents <= opponents <= MAX_TEAM):
+    if not (fewest <= learners <= MAX_TEAM and fewest_opponents <= others <= MAX_TEAM):
         raise InputError(
             f"{name} cannot be played. Give {fewest} to {MAX_TEAM} learners against "
             f"{fewest_opponents} to {MAX_TEAM} opponents."
         )
     if version is not None and not 1 <= version <= kind.version:
         raise InputError(f"This touchline has {name} up to version {kind.version}, not {version}. Upgrade touchline.")
-    name = f"{family}-{learners}v{opponents}"
+    name = f"{family}-{learners}v{others}"
     with blaming(family):
-        spec = kind(learners, opponents, field)
+        spec = kind(learners, others, field)
         spec.version, (least, most) = version or kind.version, kind.fields
         if not least <= spec.field <= most:
             raise InputError(f"A field of {spec.field:g} m is not playable. Give {least:g} to {most:g} metres.")
         options = {option.removeprefix("server::"): _spelt(value) for option, value in (physics or {}).items()}
-        return Setup(name, spec, options)
+        return Setup(name, spec, options, DEFAULT_OPPONENTS if opponents is None else opponents)
 
 
 def is_loaded(name: str) -> bool:

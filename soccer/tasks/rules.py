@@ -2,6 +2,7 @@
 
 from touchline.core.kernel import kernel
 from touchline.core.records import MAX_TEAM, Record, layout
+from touchline.soccer.tasks.opponents import FAMILIES, STYLE
 
 MAX_PLACES, MAX_LANDMARKS, MAX_CLOSEST = 8, 16, 64
 MAX_FEATURES, MAX_ACTIONS = 256, 64
@@ -61,6 +62,8 @@ RULES = layout(
     support_limit="f8",
     time_limit="i8",
     time_up="i8",
+    style=STYLE,  # the opponents', in this game
+    families=FAMILIES,  # from which it is drawn
     landmarks=("c16", MAX_LANDMARKS),
     # The addresses of the task's functions. A reward's is 0 if there is none.
     start="i8",

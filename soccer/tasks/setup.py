@@ -1,6 +1,6 @@
 """One task at one size: everything that players, a referee and a learner need to know about it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from touchline.soccer.physics import GOAL_LINE, TOUCH_LINE
 from touchline.soccer.tasks import referee
 from touchline.soccer.tasks import rules as r
 from touchline.soccer.tasks.grounding import GroundRole
+from touchline.soccer.tasks.opponents import read_names, write_families
 from touchline.soccer.tasks.spec import SoccerTask
 
 MAX_TIME_LIMIT = 1_000_000  # cycles
@@ -40,9 +41,10 @@ class Seat(NamedTuple):
 class Setup:
     """`task` is what the learner sees, and `rules` (of length 1) what compiled code reads."""
 
-    def __init__(self, name: str, spec: SoccerTask, physics: Mapping[str, str]) -> None:
+    def __init__(self, name: str, spec: SoccerTask, physics: Mapping[str, str], opponents: str | Sequence[str]) -> None:
         """`physics` holds the user's options of the server, which override the task's."""
         self.name, self.spec, self.physics, self.field = name, spec, physics, spec.field
+        self.opponents = read_names(opponents, spec.families())
         for part in ("features", "actions", "start", "ending", "earned"):
             if not hasattr(spec, part):
                 raise InputError(f"It does not define {part}, as every task must.")
@@ -150,6 +152,7 @@ class Setup:
                 rules[name] = callback.address(getattr(kind, name)) if getattr(kind, name) else 0
             for ground in map(self.ground, self.deciding_roles):
                 ground.write(rules.roles[ground.role.duty])
+            write_families(rules, [spec.families()[name] for name in self.opponents])
         landmarks = list(spec.landmarks().values())
         rules.landmarks[: len(landmarks)] = landmarks
         return all_rules

@@ -7,6 +7,7 @@ from touchline.core.game import Outcome
 from touchline.core.records import Record
 from touchline.soccer.physics import GOAL_CENTER, GOAL_LEFT, GOAL_RIGHT
 from touchline.soccer.tasks import rules as r
+from touchline.soccer.tasks.opponents import Family, built_in_families
 from touchline.soccer.tasks.roles import Action, Features, Role, Rule, roles_without_the_ball
 
 
@@ -84,6 +85,10 @@ class SoccerTask:
     def value_range(self) -> float:
         """Roughly the span of Q-values between good and bad play."""
         return 1.0
+
+    def families(self) -> dict[str, Family]:
+        """The fixed opponents, by name."""
+        return built_in_families(self.advancing, self.has_goal)
 
     def roles(self) -> dict[str, Role]:
         """At most one role for each duty, by name. The first is that of the player with the ball."""

@@ -1,0 +1,101 @@
+"""The fixed opponents by name. Each name is a family of styles, from which every game draws one.
+
+A style is the plan that the defending team has agreed on. It changes where its players go, and never their bodies or
+their senses.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from numba import literal_unroll
+
+from touchline.core.errors import InputError
+from touchline.core.kernel import kernel
+from touchline.core.records import Record, layout
+from touchline.core.streams import below, seed_streams, uniform
+
+DEFAULT_OPPONENTS = "basic"
+MAX_FAMILIES = 8
+_STREAMS_OF_THE_STYLES = 16
+
+
+class Style(NamedTuple):
+    """Lengths are in metres. The defaults are those of the `basic` defenders and goalie."""
+
+    # Going for the ball.
+    pressers: float = 1.0  # its whole part is how many players close the ball down: 0, 1 or 2
+    daring: float = 1.0  # cycles by which the first may seem too late for the ball, and still try to cut it off
+    pounce: float = 1.5  # from where the ball will be received, within which a presser goes for the ball itself
+    # Shares of a presser's distance from the ball, by which it aims away from it.
+    goal_side: float = 0.4  # towards the goal
+    shadow: float = 0.0  # the first presser, along a passing lane, so as to block that as it comes
+    pincer: float = 0.6  # the second, along another
+    own_side: float = 0.5  # the weight of a lane's being on the presser's side, against its being left open
+    # Depth. While the ball is further from the right edge than `line`, the pressers contain it from `stand_off`.
+    line: float = 105.0
+    stand_off: float = 0.0
+    # Marking.
+    ball_gap: float = 2.0  # from the marked player towards the ball
+    goal_gap: float = 2.0  # and towards the goal
+    blocking: float = 0.0  # from 0, which stays with that player, to 1, which takes the nearest point of its lane
+    sidestep: float = 1.5  # from its spot, within which a player moves without turning
+    # Cycles of their run by which opponents are foreseen. Above 0, players also share out their jobs by where a pass
+    # will be received and by which lanes all their teammates cover.
+    anticipation: float = 0.0
+    # The goalie.
+    depth: float = 6.0  # from its line
+    narrowing: float = 0.0  # metres further out for each by which the ball is within shooting range
+    shading: float = 0.0  # share of the way to its place for the likeliest receiver, while the ball is out of range
+    rush: float = 3.0  # it goes for an attacker this near
+    shuffle: float = 4.0  # its own `sidestep`
+
+
+class Family(NamedTuple):
+    """Each trait is drawn evenly between its values in these two styles."""
+
+    low: Style
+    high: Style
+
+
+def spanning(base: Style, **ranges: tuple[float, float]) -> Family:
+    """The styles that differ from one only in these traits."""
+    return Family(*(base._replace(**{trait: ends[end] for trait, ends in ranges.items()}) for end in (0, 1)))
+
+
+def built_in_families(advancing: bool, has_goal: bool) -> dict[str, Family]:
+    basic = Style() if advancing else Style(pressers=2.0, ball_gap=4.0)
+    varied = spanning(basic, depth=(1.0, 7.0), shadow=(0.0, 0.6), anticipation=(0.0, 3.0))
+    return {"basic": spanning(basic), "varied": varied, "strong": spanning(basic._replace(shadow=0.5))}
+
+
+def read_names(given: str | Sequence[str], families: Mapping[str, Family]) -> tuple[str, ...]:
+    """One name, or several in a list or between commas, without repeats and in the order of `families`."""
+    names = [name.strip() for name in (given.split(",") if isinstance(given, str) else given)]
+    for name in names or [""]:
+        if name not in families:
+            raise InputError(f"There are no opponents called '{name}'. Choose from {', '.join(families)}.")
+    if len(set(names)) > MAX_FAMILIES:
+        raise InputError(f"Give at most {MAX_FAMILIES} kinds of opponents.")
+    return tuple(name for name in families if name in names)
+
+
+_TRAITS = Style._fields
+STYLE = layout(**dict.fromkeys(_TRAITS, "f8"))
+FAMILIES = layout(count="i8", low=(STYLE, MAX_FAMILIES), high=(STYLE, MAX_FAMILIES), streams=("u8", 1))
+
+
+def write_families(rules: Record, families: Sequence[Family]) -> None:
+    own, count = rules.families, len(families)
+    own["count"], rules["style"] = count, families[0].low
+    own["low"][:count], own["high"][:count] = ([*styles] for styles in zip(*families, strict=True))
+
+
+@kernel
+def draw_style(rules: Record, seed: int) -> None:
+    """Settle how the opponents play the game of this seed."""
+    families = rules.families
+    seed_streams(families.streams, seed, _STREAMS_OF_THE_STYLES)
+    drawn = below(families.streams, 0, families.count)
+    style, low, high = rules.style, families.low[drawn], families.high[drawn]
+    for trait in literal_unroll(_TRAITS):
+        style[trait] = uniform(families.streams, 0, low[trait], high[trait])

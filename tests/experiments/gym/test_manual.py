@@ -1,7 +1,3 @@
-import os
-import re
-import subprocess
-import sys
 from pathlib import Path
 
 import gymnasium
@@ -11,21 +7,10 @@ import pytest
 from touchline.experiments.run import Run
 from touchline.experiments.study.design import design_study
 
-DOCS = Path(__file__).parents[3] / "docs"
 
-
-def test_the_python_page_runs_as_written(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    names, environment = {}, os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+def test_the_python_page_runs_as_written(run_page):
     try:
-        for language, code in re.findall(r"```(\w+)\n(.*?)```", (DOCS / "python.md").read_text("utf-8"), re.DOTALL):
-            if language == "sh":
-                subprocess.run(code, shell=True, check=True, env=environment)
-            elif module := re.match(r"# (\w+\.(?:py|toml))\n", code):
-                Path(module[1]).write_text(code)
-                monkeypatch.syspath_prepend(tmp_path)
-            else:
-                exec(code, names)
+        names = run_page("python.md")
         slow = design_study("slow.toml")  # test_users_code.py runs one like it
     finally:
         gymnasium.registry.pop("Darts-v0", None)

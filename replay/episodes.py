@@ -40,7 +40,8 @@ def guess_task(log: Log) -> str | None:
     side = learning_side(log)
     learners, opponents = team_sizes(log)[:: -1 if side == RIGHT else 1]
     teams = _REFEREED_TEAMS if _server_referees(log) else (log.teams[side], log.teams[1 - side])
-    return catalogue.guess_task(teams, learners, opponents, bool((log.players["state"][log.present] & GOALIE).any()))
+    has_goalie = bool((log.players["state"][log.present] & GOALIE).any())
+    return catalogue.guess_task(teams, learners, opponents, has_goalie, log.server_param)
 
 
 def fit_task(log: Log, name: str, field: float | None = None) -> Setup:
@@ -79,7 +80,7 @@ def find_episodes(log: Log, setup: Setup, placed: NDArray[np.bool_]) -> list[Epi
             continue
         referees = new_records(REFEREE, 1)
         referee = referees[0]
-        referee.learning_side, referee.reach, play = side, distance, referee.play
+        referee.learning_side, referee.play.reach, play = side, distance, referee.play
         _begin(referees, all_rules)
         _follow(referees, all_rules, scenes, log.frames[first:stop])
         caught = catches[stop : stop + 1].any()

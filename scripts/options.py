@@ -9,7 +9,7 @@ TaskName = Annotated[
     str,
     typer.Argument(
         metavar="TASK",
-        help="keepaway-MvN, movedownfield-MvN or breakaway-MvN, such as breakaway-3v2; module:Class; or gym:ID.",
+        help="keepaway-MvN, movedownfield-MvN, breakaway-MvN or hfo-MvN, such as hfo-2v2; module:Class; or gym:ID.",
         show_default=False,
     ),
 ]

@@ -100,7 +100,7 @@ class Matches:
         records["minds"][:, : len(seats)] = minds
         records["players"]["seat"][:, : len(seats)] = [seat.number for seat in self._seats]
         records["rules"], records["is_refereed"], records["count"] = setup.rules, refereed, len(seats)
-        records["referee"]["reach"] = reach(params)
+        records["referee"]["play"]["reach"] = reach(params)
         self.driver = Driver(records["table"], setup.spec.score)
         self._trajectories = records["players"]["trajectories"]
         self._duties, self._is_refereed = records["duties"], refereed

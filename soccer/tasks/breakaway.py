@@ -1,5 +1,6 @@
 """BreakAway (Torrey et al., 2010)."""
 
+import math
 from collections.abc import Sequence
 from typing import ClassVar
 
@@ -21,7 +22,8 @@ from touchline.soccer.tasks.spec import Region, SoccerTask
 def start(play: Record) -> None:
     defenders = play.n_opponents - 1
     start_in_lanes(play, 0.45 * play.half_width, defenders, 0.5 * play.half_width)
-    play.opponents[defenders] = within(play, complex(play.right - 2.0), 0.5, 2.0)
+    if play.n_opponents:
+        play.opponents[defenders] = within(play, complex(play.right - 2.0), 0.5, 2.0)
 
 
 @kernel
@@ -43,8 +45,8 @@ def shoot_or_pass(situation: Record, role: Record, thresholds: Floats) -> int:
     shot = best_shot(situation, role, thresholds[4], thresholds[5])
     if shot != NO_ACTION:
         return shot
-    goalie = length(situation.points[r.GOALIE] - situation.points[r.LEARNER]) - thresholds[6]
-    if min(pressure(situation), goalie) > thresholds[0]:
+    goalie = length(situation.points[r.GOALIE] - situation.points[r.LEARNER]) if situation.has_goalie else math.inf
+    if min(pressure(situation), goalie - thresholds[6]) > thresholds[0]:
         return 0
     return best_pass(situation, role, thresholds[1], thresholds[2], thresholds[3])
 
@@ -58,6 +60,7 @@ class BreakAway(SoccerTask):
     End: a goal; the ball is caught, out or taken; or 10 s have passed.
     """
 
+    least_sizes = (1, 0)
     has_goal = True
     support_limit = -7.0
     time_limit = 100

@@ -9,13 +9,19 @@ from touchline.core.errors import InputError
 from touchline.core.plugins import blaming, check_subclass, load_plugin
 from touchline.core.records import MAX_TEAM
 from touchline.soccer.tasks.breakaway import BreakAway
+from touchline.soccer.tasks.hfo import HalfFieldOffense
 from touchline.soccer.tasks.keepaway import KeepAway
 from touchline.soccer.tasks.movedownfield import MoveDownfield
 from touchline.soccer.tasks.opponents import DEFAULT_OPPONENTS
 from touchline.soccer.tasks.setup import Setup
 from touchline.soccer.tasks.spec import SoccerTask
 
-TASKS: dict[str, type[SoccerTask]] = {"keepaway": KeepAway, "movedownfield": MoveDownfield, "breakaway": BreakAway}
+TASKS: dict[str, type[SoccerTask]] = {
+    "keepaway": KeepAway,
+    "movedownfield": MoveDownfield,
+    "breakaway": BreakAway,
+    "hfo": HalfFieldOffense,
+}
 
 
 def load_task(
@@ -55,15 +61,25 @@ def is_loaded(name: str) -> bool:
     return ":" not in name or name.partition(":")[0] in sys.modules
 
 
-def guess_task(teams: tuple[str, str], learners: int, opponents: int, has_goalie: bool) -> str | None:
-    """The name of the first of our tasks that these teams could be playing."""
+def guess_task(
+    teams: tuple[str, str], learners: int, opponents: int, has_goalie: bool, announced: Mapping[str, object]
+) -> str | None:
+    """The name of the first of our tasks that these teams could be playing, on a server with these parameters."""
+
+    def misfit(name: str) -> tuple[bool, bool]:
+        options = TASKS[name](learners, opponents).server_options().items()
+        other_physics = any(_spelt(announced.get(option, value)) != _spelt(value) for option, value in options)
+        return TASKS[name].has_goal != has_goalie, other_physics
+
     fitting = [
         name
         for name, kind in TASKS.items()
-        if kind.teams == teams and learners >= kind.least_sizes[0] and opponents >= kind.least_sizes[1]
+        if kind.teams[0] == teams[0]
+        and (kind.teams[1] == teams[1] or not opponents)
+        and learners >= kind.least_sizes[0]
+        and opponents >= kind.least_sizes[1]
     ]
-    fitting.sort(key=lambda name: TASKS[name].has_goal != has_goalie)
-    return f"{fitting[0]}-{learners}v{opponents}" if fitting else None
+    return f"{min(fitting, key=misfit)}-{learners}v{opponents}" if fitting else None
 
 
 def _spelt(value: object) -> str:

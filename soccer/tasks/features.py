@@ -17,6 +17,7 @@ SITUATION = layout(
     source=("i8", r.GOALIE + 1),
     learners="i8",
     outfield="i8",
+    has_goalie="?",
     ball_vel="c16",
     cycles_left="i8",
 )
@@ -31,7 +32,7 @@ def arrange(rules: Record, role: Record, situation: Record) -> None:
     """Order each team by distance from the chooser, and find the points that depend on the players."""
     points = situation.points
     me = points[role.me]
-    situation.learners, situation.outfield = rules.learners, rules.outfield
+    situation.learners, situation.outfield, situation.has_goalie = rules.learners, rules.outfield, rules.has_goalie
     _sort(situation, r.LEARNER + 1, r.LEARNER + role.learners, me)
     _sort(situation, r.OPPONENT, r.OPPONENT + role.outfield, me)
     for i in range(r.MAX_LANDMARKS):

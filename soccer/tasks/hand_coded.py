@@ -50,7 +50,9 @@ def best_shot(situation: Record, role: Record, least_angle: float, longest: floa
     for action in range(role.n_actions):
         part = situation.points[role.actions[action].point]
         if role.actions[action].kind == r.SHOOT and length(part - me) < longest:
-            margin = angle_at(part, me, situation.points[r.GOALIE]) - least_angle
+            # Of an empty goal, the middle is the hardest to miss.
+            empty = 180.0 - angle_at(part, me, GOAL_CENTER)
+            margin = (angle_at(part, me, situation.points[r.GOALIE]) if situation.has_goalie else empty) - least_angle
             if margin > widest:
                 best, widest = action, margin
     return best

@@ -26,6 +26,7 @@ PLAY = layout(
     right="f8",
     end="f8",
     half_width="f8",
+    reach="f8",  # how near a player must be to have the ball
     # `start` sets these. It may leave the facings, in degrees: learners then face +x, and opponents the ball.
     ball="c16",
     ball_vel="c16",
@@ -62,7 +63,6 @@ BALL = MAX_PLAYERS
 UNPARKED, PARKED, PLAYING = range(3)
 REFEREE = layout(
     learning_side="i8",
-    reach="f8",
     phase="i8",
     play=PLAY,
     rewards=("f8", MAX_PLAYERS),  # each seat's total in this game: the learners', and then the opponents'
@@ -193,7 +193,7 @@ def judge(referee: Record, rules: Record, scene: Record) -> None:
     learners = opponents = 0
     for i in range(scene.count):
         body = scene.players[i]
-        in_reach = norm2(body.pos - ball) < referee.reach**2
+        in_reach = norm2(body.pos - ball) < play.reach**2
         if body.side == referee.learning_side:
             play.learners[learners], play.learners_facing[learners] = body.pos, body.body
             play.ours, learners = play.ours | in_reach, learners + 1

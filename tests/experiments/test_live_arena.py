@@ -5,6 +5,7 @@ import signal
 import threading
 from contextlib import closing
 from dataclasses import asdict
+from itertools import product
 
 import numpy as np
 import pytest
@@ -32,8 +33,14 @@ def play(task, policy, seeds, **options):
     return [asdict(game) for game in games]
 
 
-@pytest.mark.parametrize("vision", ["noisy", "cone", "full"])
-@pytest.mark.parametrize("task", ["keepaway-3v2", "movedownfield-3v2", "breakaway-3v2"])
+@pytest.mark.parametrize(
+    ("task", "vision"),
+    [
+        *product(["keepaway-3v2", "movedownfield-3v2", "breakaway-3v2"], ["noisy", "cone", "full"]),
+        ("hfo-2v2", "noisy"),
+        ("breakaway-1v0", "cone"),
+    ],
+)
 def test_games_over_udp_are_those_of_the_embedded_server(task, vision):
     seeds = [5, 2**61, 5, 7]
     embedded = play(task, "random", seeds, vision=vision)
@@ -50,7 +57,7 @@ def test_several_servers_and_a_python_policy_change_no_game():
 
 
 @official
-@pytest.mark.parametrize("task", ["keepaway-3v2", "breakaway-2v1"])
+@pytest.mark.parametrize("task", ["keepaway-3v2", "breakaway-2v1", "hfo-1v0"])
 def test_the_official_server_hosts_games_with_no_missed_cycle(task):
     games = play(task, "hand-coded", range(6), server="native", servers=2)
     assert [game["seed"] for game in games] == list(range(6))

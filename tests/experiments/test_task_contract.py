@@ -20,15 +20,18 @@ FAMILIES = {
     "keepaway": (3000, {Outcome.TAKEN, Outcome.OUT, Outcome.CUT}),
     "movedownfield": (250, {Outcome.TAKEN, Outcome.OUT, Outcome.SCORED, Outcome.TIME_UP}),
     "breakaway": (100, {Outcome.TAKEN, Outcome.OUT, Outcome.SCORED, Outcome.CAUGHT, Outcome.TIME_UP}),
+    "hfo": (1000, {Outcome.TAKEN, Outcome.OUT, Outcome.SCORED, Outcome.CAUGHT, Outcome.TIME_UP}),
     CORNER: (80, {Outcome.TAKEN, Outcome.OUT, Outcome.SCORED, Outcome.CAUGHT, Outcome.TIME_UP}),
 }
 SIZES = ("2v1", "3v2", "4v3", "2v5", "7v6", "11v1", "2v11", "11v11")
+NAMES = [f"{family}-{size}" for family in FAMILIES if family != "hfo" for size in SIZES]
+NAMES += ["breakaway-1v0", "breakaway-1v2", *(f"hfo-{size}" for size in ("1v0", "1v1", "3v0", "4v5", "11v11"))]
 SEEDS = [0, MAX_SEED - 1, *range(1000, 1010)]
 
 
 @pytest.fixture(
     scope="module",
-    params=[(f"{family}-{size}", v) for family in FAMILIES for size in SIZES for v in ("noisy", "cone", "full")],
+    params=list(product(NAMES, ("noisy", "cone", "full"))),
     ids=" ".join,
 )
 def played(request):
@@ -103,6 +106,9 @@ def test_durations_and_rewards_add_up(played):
         elif setup.task.name.startswith("breakaway"):
             assert not game.reward[:-1].any()
             assert game.score == game.reward[-1] == (game.ending == Outcome.SCORED)
+        elif setup.task.name.startswith("hfo"):
+            assert game.score == (game.ending == Outcome.SCORED)
+            assert abs(game.reward.sum() - game.score) < 0.25
         elif setup.task.name.startswith(CORNER):
             assert game.score == (game.ending == Outcome.SCORED)
             assert 0 <= game.reward.sum() - game.score < 0.1001 * setup.spec.learners
@@ -117,7 +123,8 @@ def test_outcomes_say_who_chose_next_and_how_the_game_ended(played):
         same_player = game.actor[1:] == game.actor[:-1]
         assert np.array_equal(game.outcome, [*np.where(same_player, Outcome.KEPT, Outcome.RECEIVED), game.ending])
         assert game.ending in endings
-        assert game.cycles == limit if game.ending in (Outcome.CUT, Outcome.TIME_UP) else game.cycles <= limit
+        earliest = 101 if setup.task.name.startswith("hfo") else limit  # where a ball that is left alone ends a game
+        assert (earliest if game.ending in (Outcome.CUT, Outcome.TIME_UP) else 0) <= game.cycles <= limit
         assert set(game.actor) <= set(range(1, setup.rules[0].learners + 1))
         assert set(game.action) <= set(range(len(setup.task.actions)))
 
@@ -163,7 +170,7 @@ def test_keepaway_is_cut_short_after_five_minutes():
 def test_hand_coded_play_is_far_better_than_random(family, vision):
     arena = EmbeddedArena(load_task(f"{family}-3v2"), vision)
     random, coded = (np.mean([g.score for g in arena.play(p, range(1000, 1200))]) for p in ("random", "hand-coded"))
-    assert coded > 2 * random > 0
+    assert coded > 2 * random > 0 or (family == "hfo" and coded > 0.25 and random == 0)  # from 45 m, luck never scores
 
 
 @pytest.mark.parametrize(

@@ -133,7 +133,7 @@ async def _await_teams(group: ClientGroup, trainer: TrainerClient, setup: Setup,
         side = max(heads, key=lambda side: heads[side] == needed)
         present = heads[side]
         # Go round once more when all are there, so that all have heard of the field and may still leave.
-        was_complete, complete = complete, present == needed and all(teams)
+        was_complete, complete = complete, present == needed and (all(teams) or not setup.spec.opponents)
         if complete and was_complete:
             return side
         if present not in (needed, reported) and (teams[LEFT] or not any(present)):

@@ -16,7 +16,7 @@ class Trial:
         self.setup = load_task(name, field)
         self.rules, self.referee = self.setup.rules[0], rec.new_record(REFEREE)
         self.scene, self.orders = rec.new_record(rec.SCENE), rec.new_record(rec.ORDERS)
-        self.referee.reach, self.referee.learning_side = 1.085, learning_side
+        self.referee.play.reach, self.referee.learning_side = 1.085, learning_side
         seats = self.setup.seats()
         self.scene.count, self.learners = len(seats), self.rules.learners
         for i, seat in enumerate(seats):
@@ -158,3 +158,46 @@ def test_a_new_game_owes_nothing_to_the_last():
     assert trial.show(53, theirs=0.5) == Outcome.SCORED
     trial.start(1)
     assert (trial.show(30, caught=True), trial.score) == (None, 0)
+
+
+def test_hfo_starts_as_the_original_does():
+    trial = Trial("hfo-10v5")
+    balls, attackers, opponents = map(np.array, zip(*map(trial.start, range(300)), strict=True))
+    for places, (least, most) in ((balls, (0, 10.5)), (opponents[:, :-1], (42, 52.5))):
+        assert least <= places.real.min() < least + 0.2 and most - 0.2 < places.real.max() <= most
+        assert -27.2 <= places.imag.min() < -26 and 26 < places.imag.max() <= 27.2
+    assert (opponents[:, -1] == 52.5).all() and attackers.real.min() == -0.1
+    # From a ball near the middle, three of the ten squares of 10.5 m are cut off on neither axis.
+    central = abs(balls.imag) < 6
+    for offsets in (attackers[central] - balls[central, None]) / 10.5:
+        assert [within(offsets, middle, 0.501).sum() for middle in (1.5 + 1.5j, 1.5 - 0.5j, 2.5 - 1.5j)] == [1, 1, 1]
+
+
+def test_hfo_is_lost_after_two_cycles_in_a_defenders_reach_unless_an_attacker_had_it_alone_between():
+    trial, cycles = Trial("hfo-2v2"), [(FAR, 1), (1, FAR), (1, 1), (FAR, FAR), (FAR, 1), (1, FAR)]
+    assert [trial.show(20 + 0j, *offsets) for offsets in cycles] == [None] * 5 + [Outcome.TAKEN]
+
+
+@pytest.mark.parametrize(
+    ("then", "ending"), [(52 + 0j, Outcome.CAUGHT), (53 + 0j, Outcome.SCORED), (53 + 30j, Outcome.OUT)]
+)
+def test_hfos_goalie_needs_only_reach_the_ball_but_a_goal_or_an_out_comes_first(then, ending):
+    trial = Trial("hfo-1v1")
+    assert [trial.show(50 + 0j, theirs=1.09), trial.show(51 + 0j, theirs=1.08), trial.show(then)] == [
+        None,
+        None,
+        ending,
+    ]
+
+
+def test_hfo_ends_when_the_ball_has_been_left_for_over_a_hundred_cycles():
+    trial = Trial("hfo-1v1")
+    endings = [trial.show(20 + 0j, ours=1 if cycle == 50 else FAR) for cycle in range(152)]
+    assert endings == [None] * 151 + [Outcome.TIME_UP]
+
+
+def test_hfo_pays_for_a_ball_brought_nearer_but_not_for_one_kicked_away():
+    trial = Trial("hfo-2v2")
+    for ball, ours, paid in ((0.5, FAR, 0), (11, 1, 0.2 / 5), (30, FAR, 0.2 / 5), (21.5, 1, 0.4 / 5)):
+        trial.show(complex(ball), ours)
+        assert trial.referee.rewards[:4] == pytest.approx([paid, paid, 0, 0]) and trial.score == 0

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from touchline.core.errors import InputError
 from touchline.soccer.params import make_params
 from touchline.soccer.tasks import Seat, load_task
+from touchline.soccer.tasks.catalogue import guess_task
 
 MOVES = ("moveAhead", "moveAway", "moveLeft", "moveRight")
 SHOTS = ("shoot(goalLeft)", "shoot(goalRight)", "shoot(goalCenter)")
@@ -22,7 +23,9 @@ SHOTS = ("shoot(goalLeft)", "shoot(goalRight)", "shoot(goalCenter)")
         ("keepaway-3v-2", None, "no task"),
         ("keepaway-" + "9" * 5000 + "v2", None, "no task"),
         ("keepaway-1v1", None, "Give 2 to 11 learners against 1 to 11 opponents"),
-        ("breakaway-3v0", None, "cannot be played"),
+        ("movedownfield-3v0", None, "cannot be played"),
+        ("hfo-0v1", None, "Give 1 to 11 learners against 0 to 11 opponents"),
+        ("hfo-1v1", 53, "Give 20 to 52.5 metres"),
         ("breakaway-12v3", None, "cannot be played"),
         ("movedownfield-3v12", None, "cannot be played"),
         *(("keepaway-3v2", side, "Give 15 to 66 metres") for side in (0, -20, 14.9, 66.1, math.nan, math.inf)),
@@ -88,3 +91,15 @@ def test_keepaways_players_never_run_out_of_stamina_but_did_in_version_1(version
     assert (
         make_params(load_task("keepaway-3v2", version=version).server_options("noisy")).stamina_capacity > 0
     ) == tires
+
+
+@pytest.mark.parametrize(
+    ("teams", "opponents", "reach", "name"),
+    [
+        (("attackers", "defenders"), 2, 2.0, "breakaway-2v2"),
+        (("attackers", "defenders"), 2, 1.2, "hfo-2v2"),
+        (("attackers", ""), 0, 1.2, "hfo-2v0"),
+    ],
+)
+def test_tasks_with_the_same_teams_are_told_apart_by_their_physics(teams, opponents, reach, name):
+    assert guess_task(teams, 2, opponents, opponents > 0, {"catchable_area_l": reach}) == name

@@ -1,0 +1,138 @@
+"""Half Field Offense (Kalyanakrishnan, Liu and Stone, 2007), by the rules of Hausknecht et al. (2016)."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from touchline.core.game import GOING_ON, Outcome
+from touchline.core.kernel import kernel
+from touchline.core.records import Record
+from touchline.soccer.geometry import along, clamp, direction, length
+from touchline.soccer.openings import PASS_ARC, goal_opening, pass_opening
+from touchline.soccer.params import DEFAULTS
+from touchline.soccer.physics import GOAL_CENTER, GOAL_LINE, TOUCH_LINE
+from touchline.soccer.tasks import rules as r
+from touchline.soccer.tasks.breakaway import BreakAway, earned
+from touchline.soccer.tasks.referee import draw, draw_below, is_goal
+from touchline.soccer.tasks.roles import Action, Features, Predicate
+from touchline.soccer.tasks.spec import Region, SoccerTask
+
+CAPTURED_AFTER = 2  # cycles with the ball in a defender's reach
+UNTOUCHED_LIMIT = 100  # cycles with the ball in nobody's
+PROGRESS_REWARD = 0.2  # for carrying the ball the field's whole length
+_DEPTH, _WIDTH = 0.2, 0.8  # the shares of the field's length and width in which the ball, or a defender, starts
+_OFFSETS = (-1 - 1j, -1 + 1j, 1 + 1j, 1 - 1j, 2j, -2j, -2 - 2j, -2 + 2j, 2 + 2j, 2 - 2j, 2 + 0j)
+_ORIGINAL_OFFSETS = 10  # the last is only for an eleventh attacker
+_INSIDE, _OUTSIDE = 0.01, 0.1  # metres from the left edge: the ball's least, and an attacker's most
+# Places in `play.memory`. From _CARRIED on, each attacker has the ball's distance from the goal when it was last paid.
+_LAST_TOUCH, _GOALIE_HAS_IT, _CARRIED = range(3)
+
+Places = tuple[complex, complex, complex]
+
+
+@kernel
+def start(play: Record) -> None:
+    depth, side = _DEPTH * (play.right - play.left), _WIDTH * play.half_width
+    play.ball = complex(play.left + draw(play, _INSIDE, depth), draw(play, -side, side))
+    choices, used = max(play.n_learners, _ORIGINAL_OFFSETS), 0
+    for i in range(play.n_learners):
+        choice = draw_below(play, choices)
+        while used & (1 << choice):
+            choice = draw_below(play, choices)
+        used |= 1 << choice
+        pos = play.ball + depth * (_OFFSETS[choice] + complex(draw(play, 0.0, 1.0), draw(play, 0.0, 1.0)))
+        play.learners[i] = complex(clamp(pos.real, play.left - _OUTSIDE, play.right), clamp(pos.imag, -side, side))
+    for i in range(play.n_opponents):
+        is_goalie = i == play.n_opponents - 1
+        play.opponents[i] = (
+            GOAL_CENTER if is_goalie else complex(play.right - draw(play, 0.0, depth), draw(play, -side, side))
+        )
+
+
+@kernel
+def ending(play: Record) -> int:
+    memory = play.memory
+    if play.caught or is_goal(play):
+        return Outcome.CAUGHT if play.caught else Outcome.SCORED
+    if play.out:
+        return Outcome.OUT
+    if memory[_GOALIE_HAS_IT] or play.contested >= CAPTURED_AFTER:
+        return Outcome.CAUGHT if memory[_GOALIE_HAS_IT] else Outcome.TAKEN
+    if play.clock - memory[_LAST_TOUCH] > UNTOUCHED_LIMIT:
+        return Outcome.TIME_UP
+    if play.ours or play.theirs:
+        memory[_LAST_TOUCH] = play.clock
+    memory[_GOALIE_HAS_IT] = play.theirs and length(play.opponents[play.n_opponents - 1] - play.ball) < play.reach
+    return GOING_ON
+
+
+@kernel
+def reward(play: Record, attacker: int) -> float:
+    if play.clock > 0 and not play.ours:
+        return play.gain
+    before, play.memory[_CARRIED + attacker] = play.memory[_CARRIED + attacker], length(GOAL_CENTER - play.ball)
+    progress = (before - play.memory[_CARRIED + attacker]) / (play.right - play.left) if play.clock else 0.0
+    return play.gain + PROGRESS_REWARD * progress
+
+
+@kernel
+def _opponents(situation: Record) -> int:
+    """A bit for each opponent's point."""
+    return ((1 << situation.outfield) - 1) << r.OPPONENT | situation.has_goalie << r.GOALIE
+
+
+@kernel
+def open_goal(situation: Record, places: Places) -> float:
+    return goal_opening(places[0], situation.points[:], _opponents(situation))
+
+
+@kernel
+def open_pass(situation: Record, places: Places) -> float:
+    return pass_opening(situation.points[r.LEARNER], places[0], situation.points[:], _opponents(situation))
+
+
+@kernel
+def off_course(situation: Record, places: Places) -> float:
+    """The angle from the way to the goal to an object, which is negative on the left."""
+    me = situation.points[r.LEARNER]
+    return direction(along(places[0] - me, GOAL_CENTER - me))
+
+
+class HalfFieldOffense(SoccerTask):
+    """Attackers try to score past defenders and a goalie, on the right half of the pitch.
+
+    Start: the ball lies loose in the fifth of the field that is furthest from the goal, with the attackers scattered
+    round it. The defenders stand in the nearest fifth, and the goalie on its line.
+    Reward: 1 for a goal, and up to PROGRESS_REWARD for bringing the ball nearer to it. Only goals score.
+    End: a goal; the ball is out; the goalie has reached it, or defenders have for CAPTURED_AFTER cycles; nobody has
+    for 10 s; or 100 s have passed.
+    """
+
+    sizes, least_sizes = (4, 5), (1, 0)
+    fields = (20.0, GOAL_LINE)  # the length; the width keeps its proportion
+    has_goal = True
+    support_limit = BreakAway.support_limit
+    time_limit = 1000
+    score_name = BreakAway.score_name
+    features: Features = (
+        *BreakAway.features,
+        "angleDefinedBy(GoalPart, a0, minAngleDefender(GoalPart))",
+        Predicate("goalOpening(Attacker)", open_goal, 0.0, 180.0),
+        Predicate("passOpening(Teammate)", open_pass, 0.0, PASS_ARC),
+        *(Predicate(f"bearingOf({thing})", off_course, -180.0, 180.0) for thing in ("d0", "goalie", "fieldCenter")),
+    )
+    actions: Sequence[Action] = (
+        *BreakAway.actions,
+        Action("veerLeft", r.DRIBBLE, -45.0),
+        Action("veerRight", r.DRIBBLE, 45.0),
+    )
+    policies: ClassVar = BreakAway.policies
+    definitions = BreakAway.definitions
+    start, ending, earned = staticmethod(start), staticmethod(ending), staticmethod(earned)
+    reward = staticmethod(reward)
+
+    def default_field(self) -> float:
+        return GOAL_LINE
+
+    def region(self) -> Region:
+        end = GOAL_LINE + DEFAULTS["ball_size"]
+        return Region(GOAL_LINE - self.field, GOAL_LINE, end, TOUCH_LINE * self.field / GOAL_LINE)

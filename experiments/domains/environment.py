@@ -17,7 +17,6 @@ from pydantic import ValidationError
 from touchline.core.errors import InputError, TouchlineError
 from touchline.core.task import Feature, Task
 from touchline.core.values import read_value
-from touchline.experiments.domains import GYM
 
 Floats = NDArray[np.float64]
 
@@ -70,7 +69,7 @@ def load_gym(name: str) -> GymDomain:
     """The domain of this name. Its task's name has the arguments in one order and spelling."""
     env_id, arguments = _parse(name)
     spelled = (f"{key}={_spell(value)}" for key, value in arguments.items())
-    name = f"{GYM}{env_id}?{','.join(spelled)}".removesuffix("?")
+    name = f"gym:{env_id}?{','.join(spelled)}".removesuffix("?")
     with closing(_make(env_id, arguments)) as env, Blame(name):
         return GymDomain(_describe(name, env), env_id, arguments)
 
@@ -90,7 +89,7 @@ class Blame:
 
 
 def _parse(name: str) -> tuple[str, dict[str, Any]]:
-    env_id, _, query = name.strip()[len(GYM) :].partition("?")
+    env_id, _, query = name.strip().partition(":")[2].partition("?")
     if not env_id:
         raise InputError(f"{name!r} names no environment. Give its ID, as in gym:CartPole-v1.")
     arguments = {}

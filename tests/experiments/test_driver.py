@@ -131,3 +131,10 @@ def test_a_game_counts_only_once_every_order_of_its_start_has_arrived(monkeypatc
         games = arena.play("hand-coded", SEEDS[:4])
     assert_same(games, EmbeddedArena(BREAKAWAY).play("hand-coded", SEEDS[:4]))
     assert len(seen) > 5 and all(game.ending >= Outcome.SCORED for game in games)
+
+
+def test_a_policy_is_checked_and_compiled_before_a_live_server_has_to_wait_for_it():
+    with open_arena(KEEPAWAY, ArenaOptions(server="udp")) as arena:
+        with pytest.raises(InputError, match="Cannot compile"):
+            arena.play(CompiledPolicy(lambda weights, features, memory, streams: open("x")), SEEDS)  # noqa: SIM115
+        assert_same(arena.play("hold", SEEDS[:2]), EmbeddedArena(KEEPAWAY).play("hold", SEEDS[:2]))

@@ -82,7 +82,7 @@ class LiveArena(SoccerArena):
         self._work, self._closing = asyncio.Event(), asyncio.Event()
 
     def __enter__(self) -> Self:
-        compile_live(self.setup)
+        self._spare = compile_live(self.setup)
         self._switch_interval = sys.getswitchinterval()
         sys.setswitchinterval(_SWITCH_INTERVAL)
         self._loop = asyncio.SelectorEventLoop()
@@ -113,6 +113,7 @@ class LiveArena(SoccerArena):
         self._play(_Batch(policies, [seed], deque([0]), staging, caller))
 
     def _play(self, batch: _Batch) -> list[dict[str, Game]]:
+        self._spare.seat(batch.policies)
         self._batch = batch
         self._call(self._work.set)
         self._wait_for(batch.finished)

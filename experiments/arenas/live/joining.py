@@ -16,10 +16,16 @@ from touchline.soccer.tasks import Seat, Setup
 Notify = Callable[[str], None]
 
 
-def compile_live(setup: Setup) -> None:
-    """Compile or load all that runs each cycle. A server would not wait that long, so call this before joining one."""
+def compile_live(setup: Setup) -> Match:
+    """Compile or load all that runs each cycle. A server would not wait that long, so call this before joining one.
+
+    To `seat` policies at the spare match that this returns checks and compiles them too.
+    """
     compile_clients()
-    Match(setup, make_params()).think()
+    spare = Match(setup, make_params(), [(seat, LEFT, seat.shirt) for seat in setup.seats()], refereed=False)
+    spare.begin({}, 0)
+    spare.think()
+    return spare
 
 
 async def await_lineup(group: ClientGroup, awaited: Callable[[Lineup], bool] = lambda lineup: True) -> Lineup:

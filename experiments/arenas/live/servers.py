@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from touchline.experiments.arenas.live.arena import LiveArena
 from touchline.experiments.arenas.live.joining import Notify
+from touchline.experiments.arenas.options import ArenaOptions
 from touchline.learning.rules import Advice
 from touchline.rcssserver.launch import is_seeded, start_server
 from touchline.rcssserver.running import RunningServer
@@ -17,14 +18,11 @@ from touchline.soccer.params import DEFAULTS, make_params
 from touchline.soccer.tasks import Setup
 
 if TYPE_CHECKING:
-    from touchline.experiments.arenas import ArenaOptions
     from touchline.experiments.arenas.live.recording import Recording
 
 
 @contextmanager
-def open_live_arena(
-    setup: Setup, options: "ArenaOptions", notify: Notify, advice: Advice | None
-) -> Iterator[LiveArena]:
+def open_live_arena(setup: Setup, options: ArenaOptions, notify: Notify, advice: Advice | None) -> Iterator[LiveArena]:
     """The live arena that the options ask for. The embedded simulator is watched and recorded through its UDP front."""
     wanted = setup.server_options(options.vision)
     with ExitStack() as monitor:
@@ -60,7 +58,7 @@ def open_live_arena(
             yield arena
 
 
-def _start_server(wanted: Mapping[str, str], options: "ArenaOptions", notify: Notify) -> Server:
+def _start_server(wanted: Mapping[str, str], options: ArenaOptions, notify: Notify) -> Server:
     if options.address:
         return RunningServer(*options.address)
     settings = {**wanted, "coach": "true", "synch_mode": "false" if options.watch else "true"}

@@ -54,7 +54,7 @@ class Team:
 
     def play(self, server: Server, games: int | None = None) -> None:
         """Join the server and play so many games, or else for as long as it runs. Raises ServerLost when it goes."""
-        compile_live(self.setup)
+        compile_live(self.setup).seat({self.role: self.policy} if self.role else {})
         with run_loop() as runner:
             runner.run(self._play(server, games))
 

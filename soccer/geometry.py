@@ -5,10 +5,13 @@ every platform.
 """
 
 import math
+from typing import TypeVar
 
 import numpy as np
 
 from touchline.core.kernel import inline_kernel, kernel
+
+Real = TypeVar("Real", float, np.float32)
 
 _POWERS_OF_TEN = 10.0 ** np.arange(14)
 _TAN_EIGHTH = math.tan(math.pi / 8)
@@ -19,7 +22,7 @@ _ATAN = tuple((-1) ** n / (2 * n + 1) for n in range(12))
 
 
 @inline_kernel
-def series(c: tuple[float, ...], x: float) -> float:
+def series(c: tuple[Real, ...], x: Real) -> Real:
     """The first eight terms of a power series, grouped so that few steps wait for another (Estrin's scheme)."""
     x2 = x * x
     low, high = (c[0] + c[1] * x) + x2 * (c[2] + c[3] * x), (c[4] + c[5] * x) + x2 * (c[6] + c[7] * x)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from touchline.core import records as rec
-from touchline.core.bits import pop_lowest
+from touchline.core.bits import Integer, pop_lowest
 from touchline.core.kernel import inline_kernel, kernel
 from touchline.core.records import MAX_PLAYERS, MAX_TEAM, Record, layout
 from touchline.soccer.geometry import along, clamp, direction, length, norm2, polar, scale, wrap
@@ -123,10 +123,10 @@ def track_players(belief: Record, percept: Record) -> None:
 
 
 @kernel
-def _track_team(belief: Record, percept: Record, sightings: int, numbered: int, first: int, stop: int) -> int:
+def _track_team(belief: Record, percept: Record, sightings: Integer, numbered: int, first: int, stop: int) -> int:
     """Share a set of sightings among the tracks from `first` to `stop`, and return those that are left over."""
     matching, tracks = belief.matching, belief.tracks
-    free = (1 << stop) - (1 << first)
+    free: Integer = (1 << stop) - (1 << first)
     for i in range(np.uint64(first), np.uint64(stop)):
         matching.wearer[np.uint64(tracks[i].unum)] = i
     waiting = sightings & numbered
@@ -155,6 +155,7 @@ def _track_team(belief: Record, percept: Record, sightings: int, numbered: int, 
 @inline_kernel
 def _likeliest(belief: Record, sighting: Record, where: complex, free: int) -> int:
     """Which of a set of tracks a sighting at this place belongs to, or -1."""
+    best: Integer
     best, least = -1, np.inf
     while free:
         i, free = pop_lowest(free)

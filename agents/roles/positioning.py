@@ -3,7 +3,7 @@
 import numpy as np
 
 from touchline.agents.perception.belief import ME, OPPONENTS
-from touchline.core.bits import pop_lowest
+from touchline.core.bits import Integer, pop_lowest
 from touchline.core.kernel import inline_kernel, kernel
 from touchline.core.records import Record, layout
 from touchline.soccer.geometry import along, clamp, length, scale, unit
@@ -100,6 +100,8 @@ def marking_spot(belief: Record, rules: Record, origin: complex, holder: int, bu
     for j in range(OPPONENTS, OPPONENTS + belief.n_theirs):
         men |= tracks[j].ever_seen << j
     markers, men = markers & ~busy, men & ~(1 << holder)
+    marker: Integer
+    man: Integer
     while True:
         marker, man, least, other_men = -1, -1, np.inf, men
         while other_men:

@@ -98,7 +98,7 @@ def report_targets(targets: Record, params: Record, pos: complex, face: float, h
 
 
 @kernel
-def _report_exactly(targets: Record, params: Record, i: np.uint64, pos: complex, face: float, half_cone: float) -> None:
+def _report_exactly(targets: Record, params: Record, i: int, pos: complex, face: float, half_cone: float) -> None:
     offset = complex(targets.x[i], targets.y[i]) - pos
     distance, angle = length(offset), wrap(direction(offset) - face)
     step = params.quantize_step if i < targets.movers else params.quantize_step_l

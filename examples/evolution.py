@@ -58,7 +58,7 @@ class Evolution(Learner):
 
     def learn(self, games: Sequence[Game]) -> None:
         self.games += len(games)
-        self.scores += [game.score for game in games]
+        self.scores += [self.task.sign * game.score for game in games]  # defenders want a low score
         if len(self.scores) == self.settings.batch_games:
             scores, self.scores = np.array(self.scores), []
             merits = (scores - scores.mean()) / (scores.std() or 1)

@@ -31,9 +31,10 @@ class Experience:
 
     @staticmethod
     def of(games: Sequence[Game], features: int, dtype: type = np.float64, first_number: int = 0) -> "Experience":
-        """A row for each decision, and one more for each game that was cut short."""
+        """A row for each decision, and one more for each trajectory that was cut short."""
         parts = []
-        for number, game in enumerate(games, first_number):
+        numbered = ((number, own) for number, game in enumerate(games, first_number) for own in game.trajectories)
+        for number, game in numbered:
             if count := len(game.action):
                 sequel = np.full(count, NEXT_ROW)
                 sequel[-1] = NEXT_ROW if game.truncated else GAME_OVER

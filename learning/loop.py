@@ -1,7 +1,7 @@
 """The training loop: an arena plays a learner's policy, and the learner is given the games, advice and parts."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from touchline.core.errors import InputError
 from touchline.core.game import Agent, Game
 from touchline.core.plugins import blaming
-from touchline.core.policy import Arena, CompiledPolicy
+from touchline.core.policy import AnyPolicy, Arena, CompiledPolicy
 from touchline.core.task import Task
 from touchline.learning.advice import parse_advice
 from touchline.learning.functions import Arrays, Floats
@@ -49,27 +49,23 @@ class TrainingLoop:
         self._recent: deque[Game] = deque(maxlen=self.recall)
 
     def play(self, arena: Arena, seeds: Sequence[int], at_a_time: int | None = None) -> Iterator[list[Game]]:
-        """Play a game for each seed and learn from it. Games are yielded as they end, before they are learned from."""
-        while len(seeds):
-            count = min(self.learner.step - len(self._unlearned), at_a_time or len(seeds))
-            with blaming(self.settings.author):
-                games = self._play_some(arena, seeds[:count])
-            seeds = seeds[len(games) :]
-            yield games
-            self.see(games)
+        """`play_together`, for a role that learns alone."""
+        return (games for (games,) in play_together({"": self}, arena, seeds, at_a_time))
 
-    def _play_some(self, arena: Arena, seeds: Sequence[int]) -> list[Game]:
-        """All these games at once, or else the first alone, by an agent that is made for it."""
-        learner, seed = self.learner, seeds[0]
-        if not isinstance(learner, QLearner):
-            return arena.play(learner.policy(), seeds)
-        if not self.parts.behaviour and isinstance(policy := learner.policy(), CompiledPolicy):
-            return arena.play(policy, seeds)
-        behaviour, potential = self.parts.behaviour, self.parts.potential
-        guide = behaviour(np.random.default_rng(seed)) if behaviour else None
-        agent = learner.agent(np.random.default_rng([seed, 1]), guide)
-        (game,) = arena.play(_Shaped(agent, potential, self._discount(1)) if potential else agent, [seed])
-        return [agent.marked(game) if isinstance(agent, OptionAgent) else game]
+    @property
+    def room(self) -> int:
+        """How many more games may be played before the learner is given them."""
+        return self.learner.step - len(self._unlearned)
+
+    def policy(self, seed: int) -> AnyPolicy:
+        """The learner's compiled policy, or else agents that are made for the game with this seed."""
+        learner = self.learner
+        with blaming(self.settings.author):
+            if not isinstance(learner, QLearner):
+                return learner.policy()
+            if not self.parts.behaviour and isinstance(policy := learner.policy(), CompiledPolicy):
+                return policy
+        return _OneGame(learner, self.parts, self._discount(1), seed)
 
     def see(self, games: Sequence[Game]) -> None:
         """Learn from the run's next games."""
@@ -129,7 +125,10 @@ class TrainingLoop:
         if self._renew() and self.parts.relearn:
             games = list(self._recent)
         if before.potential:
-            games = [_shaped(game, before.potential, self._discount(game.duration)) for game in games]
+            games = [
+                Game.of(_shaped(own, before.potential, self._discount(own.duration)) for own in game.trajectories)
+                for game in games
+            ]
         with blaming(self.settings.author):
             self.learner.learn(games)
 
@@ -148,6 +147,29 @@ class TrainingLoop:
             return build(self.task, settings, self.seed, self.advice, parts)
 
 
+def play_together(
+    loops: Mapping[str, TrainingLoop], arena: Arena, seeds: Sequence[int], at_a_time: int | None = None
+) -> Iterator[list[list[Game]]]:
+    """Play a game for each seed, and have each role's loop learn from its own view of it.
+
+    Games are yielded as they end, before they are learned from, in a list for each role.
+    """
+    first, *others = loops
+    while len(seeds):
+        policies = {role: loop.policy(seeds[0]) for role, loop in loops.items()}
+        count = min(*(loop.room for loop in loops.values()), at_a_time or len(seeds))
+        count = 1 if any(isinstance(policy, _OneGame) for policy in policies.values()) else count
+        with blaming(loops[first].settings.author):
+            games = arena.play(policies if others else policies[first], seeds[:count])
+        seeds, views = seeds[len(games) :], []
+        for role, policy in policies.items():
+            own = [game.by_role[role] for game in games] if others else games
+            views.append([policy.marked(game) for game in own] if isinstance(policy, _OneGame) else own)
+        yield views
+        for loop, own in zip(loops.values(), views, strict=True):
+            loop.see(own)
+
+
 def join_advice(users: str | None, learned: str) -> str:
     """The user's text comes first, so that messages give its own line numbers."""
     return "\n\n".join(text for text in (users, learned) if text)
@@ -158,6 +180,33 @@ def _shaped(game: Game, potential: Callable[[Floats], Floats], discount: Floats 
     levels = potential(np.vstack([game.features, game.last_features]))
     after = np.append(levels[:-1], levels[-1] * game.truncated)[1:]
     return replace(game, reward=game.reward + discount * after - levels[:-1])
+
+
+class _OneGame(Agent):
+    """Gives each trajectory of one game an agent of its own, which follows the parts' guide and shaping."""
+
+    def __init__(self, learner: QLearner, parts: Parts, discount: float, seed: int) -> None:
+        self._learner, self._parts, self._discount, self._seed = learner, parts, discount, seed
+        self._agents: dict[int, Agent] = {}  # in the order of their first decisions
+        self.values = learner.model.q_values
+
+    def start(self, seed: int) -> Agent:
+        behaviour, potential = self._parts.behaviour, self._parts.potential
+        guide = behaviour(np.random.default_rng(self._seed)) if behaviour else None
+        self._agents.pop(seed, None)  # a game whose server was lost is played again
+        self._agents[seed] = agent = self._learner.agent(np.random.default_rng([seed, 1]), guide)
+        return _Shaped(agent, potential, self._discount) if potential else agent.start(seed)
+
+    def choose(self, features: Floats, reward: float) -> tuple[int, bool]:
+        raise NotImplementedError("only the agents that `start` gives choose")
+
+    def marked(self, game: Game) -> Game:
+        """The game, with the options that its agents chose."""
+        own = list(game.trajectories)
+        begun = sorted((i for i in range(len(own)) if len(own[i].cycle)), key=lambda i: own[i].cycle[0])
+        for i, agent in zip(begun, self._agents.values(), strict=False):
+            own[i] = agent.marked(own[i]) if isinstance(agent, OptionAgent) else own[i]
+        return Game.of(own)
 
 
 class _Shaped(Agent):

@@ -126,7 +126,7 @@ class Widened(QLearner):
 
     def learn(self, games: Sequence[Game]) -> None:
         before, self._inner.parts = self._inner.solve_seconds, self._wide_parts()
-        self._inner.learn([self._wide_game(game) for game in games])
+        self._inner.learn([Game.of(map(self._wide_game, game.trajectories)) for game in games])
         self.solve_seconds += self._inner.solve_seconds - before
         self._follow_inner()
 

@@ -9,32 +9,42 @@ from numpy.typing import NDArray
 
 from touchline.core.game import Game, Outcome
 
-_GAME_ARRAYS = ("seed", "score", "cycles", "ending", "last_features")
+_GAME_ARRAYS = ("seed", "score", "cycles", "ending")
 _DECISION_ARRAYS = ("cycle", "actor", "features", "action", "explored", "reward", "duration", "outcome")
 
 
 def pack_games(games: Sequence[Game]) -> dict[str, NDArray[Any]]:
-    """Games as plain arrays: some with a row for each game, and some with the decisions of all, end to end."""
+    """Games as plain arrays: with a row for each game, for each trajectory, or for each decision, end to end."""
+    each = [own for game in games for own in game.trajectories]
     # A method may bring its option in the middle of a batch.
-    opted = [np.zeros(len(game.action), np.bool_) if game.by_option is None else game.by_option for game in games]
+    opted = [np.zeros(len(own.action), np.bool_) if own.by_option is None else own.by_option for own in each]
     return {
-        **({"by_option": np.concatenate(opted)} if any(game.by_option is not None for game in games) else {}),
-        "decisions": np.array([len(game.action) for game in games]),
+        **({"by_option": np.concatenate(opted)} if any(own.by_option is not None for own in each) else {}),
+        **({"trajectories": np.array([1 + len(game.others) for game in games])} if len(each) > len(games) else {}),
+        "decisions": np.array([len(own.action) for own in each]),
         **{name: np.array([getattr(game, name) for game in games]) for name in _GAME_ARRAYS},
-        **{name: np.concatenate([getattr(game, name) for game in games]) for name in _DECISION_ARRAYS},
+        "last_features": np.array([own.last_features for own in each]),
+        **{name: np.concatenate([getattr(own, name) for own in each]) for name in _DECISION_ARRAYS},
     }
 
 
 def unpack_games(arrays: Mapping[str, NDArray[Any]]) -> list[Game]:
-    return [
-        Game(
-            seed=int(arrays["seed"][i]),
-            score=float(arrays["score"][i]),
-            cycles=int(arrays["cycles"][i]),
-            ending=Outcome(arrays["ending"][i]),
-            last_features=arrays["last_features"][i],
-            by_option=arrays["by_option"][start:stop] if "by_option" in arrays else None,
-            **{name: arrays[name][start:stop] for name in _DECISION_ARRAYS},
+    edges = np.r_[0, np.cumsum(arrays["decisions"])]
+
+    def trajectory(game: int, number: int) -> Game:
+        rows = slice(edges[number], edges[number + 1])
+        return Game(
+            seed=int(arrays["seed"][game]),
+            score=float(arrays["score"][game]),
+            cycles=int(arrays["cycles"][game]),
+            ending=Outcome(arrays["ending"][game]),
+            last_features=arrays["last_features"][number],
+            by_option=arrays["by_option"][rows] if "by_option" in arrays else None,
+            **{name: arrays[name][rows] for name in _DECISION_ARRAYS},
         )
-        for i, (start, stop) in enumerate(pairwise([0, *np.cumsum(arrays["decisions"])]))
+
+    counts = arrays.get("trajectories", np.ones_like(arrays["decisions"]))
+    return [
+        Game.of(trajectory(game, number) for number in range(first, stop))
+        for game, (first, stop) in enumerate(pairwise([0, *np.cumsum(counts)]))
     ]

@@ -92,7 +92,7 @@ class SarsaLearner(QLearner):
         started = time.perf_counter()
         for game in games:
             if self._met is not None and self._start:
-                self._met.append(game.features)
+                self._met += [own.features for own in game.trajectories]
                 if self.parts.waiting:
                     continue
                 states, self._met = np.concatenate(self._met), None
@@ -100,10 +100,13 @@ class SarsaLearner(QLearner):
             # Values that begin too high make it explore. Where steps have a cost, zero is too high already.
             if self.games == 0 and not (game.reward < 0).any():
                 self._own = replace(self._own, offsets=self._own.offsets + self._optimism)
-            episode, before = Episode(self._own, self.parts.prior, self._rates()), self._strength()
-            episode.replay(game)
+            for own in game.trajectories:
+                episode = Episode(self._own, self.parts.prior, self._rates())
+                episode.replay(own)
+                self._own = replace(self._own, weights=episode.weights)
+            before = self._strength()
             self.games += 1
-            self._adopt(self._own, episode.weights, self._strength() - before)
+            self._adopt(self._own, self._own.weights, self._strength() - before)
         self.solve_seconds += time.perf_counter() - started
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:

@@ -26,7 +26,7 @@ class Source:
     name: str
     task: Task
     function: QFunction | None  # its Q-function, if its learner has one
-    games: Sequence[Game]  # the last SOURCE_GAMES of them
+    games: Sequence[Game]  # its last SOURCE_GAMES trajectories
     played: int
 
     @property
@@ -81,10 +81,11 @@ class Context:
     def same_task_model(self, method: str) -> QFunction:
         """The source's function, for a method that keeps the task and changes the approximator."""
         source, task = self.source, self.task
-        if source.task.name != task.name:
+        if (source.task.name, source.task.role) != (task.name, task.role):
             raise InputError(
                 f"--transfer {method} changes the approximator and keeps the task, but {source.name} learned "
-                f"{source.task.name}. Train on that, or carry it to {task.name} with tvitm or q-reuse."
+                f"{source.task.name}{' in another role' * (source.task.role != task.role)}. "
+                f"Train on that, or carry it to {task.name} with tvitm or q-reuse."
             )
         if self.mappings:
             raise InputError(f"--transfer {method} keeps the task, so it takes no mapping. Leave out --mapping.")

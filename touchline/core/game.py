@@ -1,8 +1,8 @@
 """Games as a learner sees them, and the agent that plays one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 
 import numpy as np
@@ -37,7 +37,8 @@ GOING_ON = -1  # in place of an ending
 class Game:
     """One game. Each array has a row for each decision, and there may be none.
 
-    A decision's reward and duration run to the team's next decision, or to the end of the game.
+    A decision's reward and duration run to the trajectory's next decision, or to the end of the game. The players with
+    the ball share one trajectory. In any other role each player has its own, and these arrays are the first player's.
     """
 
     seed: int
@@ -58,6 +59,18 @@ class Game:
     by_option: NDArray[np.bool_ | np.int64] | None = None
     # As a learner is shown a game with options: how many of the task's decisions each row stands for.
     steps: NDArray[np.int64] | None = None
+    others: tuple["Game", ...] = ()  # the same game, as each further player of the role saw it
+    by_role: Mapping[str, "Game"] = field(default_factory=dict)  # and as each role did, if several had a policy
+
+    @property
+    def trajectories(self) -> tuple["Game", ...]:
+        """One for each of the role's players, with no `others`."""
+        return (replace(self, others=()), *self.others) if self.others else (self,)
+
+    @staticmethod
+    def of(trajectories: Iterable["Game"]) -> "Game":
+        first, *others = trajectories
+        return replace(first, others=tuple(others)) if others else first
 
     @property
     def truncated(self) -> bool:

@@ -1,7 +1,7 @@
 """Policies, which choose the actions of a seat, and the arenas in which they play."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -52,6 +52,8 @@ class CompiledPolicy:
 
 # A name is one of the task's fixed policies, such as "random" or "hand-coded".
 AnyPolicy = str | CompiledPolicy | Policy | Agent | BatchPolicy
+# One policy for the arena's roles, or one for each of them by name.
+RolePolicies = AnyPolicy | Mapping[str, AnyPolicy]
 
 
 class Arena(Protocol):
@@ -61,5 +63,5 @@ class Arena(Protocol):
     def missed_cycles(self) -> int:
         """How many commands the server has not run so far."""
 
-    def play(self, policy: AnyPolicy, seeds: Sequence[int]) -> list[Game]:
+    def play(self, policy: RolePolicies, seeds: Sequence[int]) -> list[Game]:
         """Play a game for each seed, and return them in the order of the seeds."""

@@ -108,6 +108,15 @@ class Task:
     definitions: str = ""
     # By an action's predicate, the outcomes that show that it did its job: "pass" -> (RECEIVED, SCORED).
     intended_outcomes: Mapping[str, tuple[Outcome, ...]] = field(default_factory=dict)
+    # The kind of player who chooses, by one name in all tasks: "off-ball", "outfield", "goalie", or "" for the usual.
+    role: str = ""
+    # Whether that player defends. A score is the task's own whoever learns, while rewards are always to be raised.
+    lower_is_better: bool = False
+
+    @property
+    def sign(self) -> float:
+        """The factor that makes a better score the greater."""
+        return -1.0 if self.lower_is_better else 1.0
 
     def ranges(self) -> tuple[Floats, Floats]:
         """Each feature's low end, and its span, which is 1 for a feature that never varies."""

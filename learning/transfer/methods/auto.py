@@ -83,7 +83,7 @@ class Auto(Method):
 
     def watch(self, game: Game, model: QFunction) -> None:
         if self.is_watching:
-            self._games.append(game)
+            self._games += game.trajectories
 
     def parts(self, played: int) -> Parts:
         if self._due and played >= self._due[0] and any(len(game.action) for game in self._games):

@@ -49,7 +49,7 @@ class Complexify(HeldParts):
         if not self.is_watching:
             return
         scores, window = self._scores, self._window
-        scores.append(game.score)
+        scores.append(self.context.task.sign * game.score)
         is_due = len(scores) % window == 0 and len(scores) > window
         if is_due and np.mean(scores[-window:]) <= np.mean(scores[-2 * window : -window]):
             self._parts = self._joint(model, len(scores), keep_advice=False)  # the model holds what is left of it

@@ -101,8 +101,9 @@ def _learn_nodes(context: Context) -> list[Node]:
     for head in heads:
         letters[head.actions[Side.SOURCE]] = chr(ord("a") + kinds.index(Term.of(head.name).first_word))
     texts = ["".join(letters[game.action]) for game in source.games]
-    scores = np.array([game.score for game in source.games])
-    good = (scores >= np.median(scores)) & ((scores > scores.min()) | (scores.min() > 0))
+    scores = source.task.sign * np.array([game.score for game in source.games])
+    is_worst_good = (source.task.sign * scores.min() > 0) != source.task.lower_is_better
+    good = (scores >= np.median(scores)) & ((scores > scores.min()) | is_worst_good)
     pattern = _best_pattern(texts, good)
     if not pattern:
         raise InputError(f"{source.name} has no good games to learn a macro from. Train it further, or choose another.")

@@ -58,7 +58,7 @@ class Progressive(HeldParts):
         self._parts = Parts(prior=bias, prior_only_leans=True, behaviour=self._guide)
 
     def watch(self, game: Game, model: QFunction) -> None:
-        self._visited.update(tile.tobytes() for tile in self._tiles(game.features))
+        self._visited.update(tile.tobytes() for own in game.trajectories for tile in self._tiles(own.features))
 
     def notes(self) -> list[Note]:
         visits = (

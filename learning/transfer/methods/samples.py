@@ -45,9 +45,10 @@ class Samples(Method):
         return self._count < self._wanted
 
     def watch(self, game: Game, model: QFunction) -> None:
-        if self.is_watching and len(game.action):
-            self._own.append(game)
-            self._count += len(game.action)
+        for own in game.trajectories:
+            if self.is_watching and len(own.action):
+                self._own.append(own)
+                self._count += len(own.action)
 
     def parts(self, played: int) -> Parts:
         if not self.is_watching:

@@ -33,6 +33,22 @@ Physics = Annotated[
         "--set", metavar="NAME=VALUE", help="An option of the server, such as ball_decay. It may be repeated."
     ),
 ]
+Role = Annotated[
+    str | None,
+    typer.Option(
+        "--role",
+        metavar="ROLE[+ROLE]",
+        help="keepers, attackers, off-ball, takers, defenders or goalie. By default the player with the ball.",
+    ),
+]
+Opponents = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--opponents",
+        metavar="NAME|RUN",
+        help="varied (the default), basic, strong or a folder from train. If it is repeated, each game draws one.",
+    ),
+]
 PolicyName = Annotated[
     str,
     typer.Option(

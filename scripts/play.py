@@ -14,6 +14,7 @@ def play(
     policy: options.PolicyName,
     games: options.Games = 100,
     seed: options.Seed = 0,
+    opponents: options.Opponents = None,
     field: options.Field = None,
     physics: options.Physics = None,
     vision: options.Vision = "noisy",
@@ -37,7 +38,7 @@ def play(
     from touchline.experiments.run.policies import load_policy, policy_advice
     from touchline.scripts.progress import GameProgress
 
-    setup = load_domain(task, field, physics=read_pairs(physics, "--set", "ball_decay=0.9"))
+    setup = load_domain(task, field, physics=read_pairs(physics, "--set", "ball_decay=0.9"), opponents=opponents)
     player = load_policy(policy, setup, notify, vision)
     where = ArenaOptions(
         server=server,

@@ -57,6 +57,7 @@ def train(
         str | None,
         typer.Option(metavar="NAME", help="The solver of kbkr: fast (the default), or highs, exact and slow."),
     ] = None,
+    opponents: options.Opponents = None,
     field: options.Field = None,
     physics: options.Physics = None,
     vision: options.Vision = "noisy",
@@ -99,7 +100,7 @@ def train(
             field = had.field if field is None else field
             vision = vision if is_given("vision") else had.vision  # type: ignore[assignment]
             server, image = (server, image) if is_given("server") else (had.server, image or had.image)
-    setup = load_domain(task, field, physics=read_pairs(physics, "--set", "ball_decay=0.9"))
+    setup = load_domain(task, field, physics=read_pairs(physics, "--set", "ball_decay=0.9"), opponents=opponents)
     run = training.train(
         setup,
         games,

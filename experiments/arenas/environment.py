@@ -1,6 +1,6 @@
 """The arena that plays a Gymnasium environment's episodes into games. A step is a decision."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from touchline.core.game import GOING_ON, Floats, Game, Outcome
 from touchline.core.kernel import floats_at, kernel
-from touchline.core.policy import AnyPolicy
+from touchline.core.policy import RolePolicies
 from touchline.core.records import Records, layout, new_records
 from touchline.experiments.arenas import trajectories as t
 from touchline.experiments.arenas.driver import Driver, Seating
@@ -42,8 +42,9 @@ class GymArena:
     def close(self) -> None:
         self._env.close()
 
-    def play(self, policy: AnyPolicy, seeds: Sequence[int]) -> list[Game]:
+    def play(self, policy: RolePolicies, seeds: Sequence[int]) -> list[Game]:
         """Play a game for each seed, which seeds the environment's `reset`."""
+        assert not isinstance(policy, Mapping), "an environment has one role"
         self._driver.seat([Seating("", self._task, policy)])
         for game, seed in enumerate(map(int, seeds)):
             self._driver.queue(0, seed, game)

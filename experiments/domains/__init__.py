@@ -1,11 +1,12 @@
 """From a task's name to its domain: soccer, or a Gymnasium environment."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
 
 from touchline.core.errors import InputError
 from touchline.soccer.tasks import Setup, load_task
+from touchline.soccer.tasks.setup import Names
 
 if TYPE_CHECKING:
     from touchline.experiments.domains.environment import GymDomain
@@ -14,6 +15,7 @@ GYM = "gym:"
 
 # Both have a `task`, a `field` and the names of their fixed `policies`, and `open_arena` takes either.
 Domain: TypeAlias = "Setup | GymDomain"
+AnyDomain = TypeVar("AnyDomain", bound=Domain)
 
 
 def load_domain(
@@ -22,16 +24,29 @@ def load_domain(
     *,
     physics: Mapping[str, object] | None = None,
     version: int | None = None,
-    opponents: str | Sequence[str] | None = None,
+    role: str | None = None,
+    opponents: Names | None = None,
 ) -> Domain:
     """A soccer task such as `breakaway-3v2`, or `gym:ID`, `gym:module:ID` or `gym:ID?argument=value,other=value`."""
     if not name.strip().lower().startswith(GYM):
-        return load_task(name, field, physics=physics, version=version, opponents=opponents)
-    if field is not None or physics or opponents:
-        option = "--set" if physics else "--opponents" if opponents else "--field"
+        return load_task(name, field, physics=physics, version=version, role=role, opponents=opponents)
+    given = {"--set": physics, "--role": role, "--opponents": opponents, "--field": field is not None}
+    for option in filter(given.get, given):
         raise InputError(f"{name} is not a soccer task, so leave out {option}.")
     if find_spec("gymnasium") is None:
         raise InputError(f"{name} needs Gymnasium, which is not installed. Run: pip install 'touchline[gym]'")
     from touchline.experiments.domains.environment import load_gym
 
     return load_gym(name)
+
+
+def vary(domain: "AnyDomain", **changes: Any) -> "AnyDomain":
+    """A soccer task loaded again, with these of `load_task`'s arguments changed. Any other is as it was."""
+    if not isinstance(domain, Setup):
+        return domain
+    own = {"field": domain.field, "physics": domain.physics, "version": domain.task.version, **domain.given}
+    return cast(AnyDomain, load_task(domain.name, **own | changes))
+
+
+def count_players(domain: Domain) -> int:
+    return len(domain.seats()) if isinstance(domain, Setup) else 1

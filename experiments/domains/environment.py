@@ -58,6 +58,9 @@ class GymDomain:
     field: None = None
     policies: tuple[str, ...] = ("random",)
     physics: ClassVar[Mapping[str, str]] = {}
+    playing: ClassVar[tuple[str, ...]] = ("",)
+    opponents: ClassVar[tuple[str, ...]] = ()
+    given: ClassVar[Mapping[str, Any]] = {}
 
     def make(self) -> gymnasium.Env[Any, Any]:
         """A new environment, with a time limit."""

@@ -24,7 +24,7 @@ from touchline.replay.analysis import Analysis
 from touchline.replay.decisions import Decisions
 from touchline.replay.events import Episode
 from touchline.replay.page import render_viewer
-from touchline.soccer.tasks import Setup, load_task
+from touchline.soccer.tasks import Setup
 from touchline.soccer.tasks.catalogue import is_loaded
 from touchline.soccer.vision import view_angle
 
@@ -44,7 +44,8 @@ def before_and_after(run: Run) -> list[Showing]:
     settings = run.manifest.settings
     if settings.task.startswith(GYM) or not is_loaded(settings.task):
         return []
-    setup = load_task(settings.task, settings.field, physics=settings.physics, version=settings.task_version)
+    setup = run.domain()
+    assert isinstance(setup, Setup)
     if not (run.folder / FIRST_MODEL).exists():
         return []
     advice = policy_advice(str(run.folder.absolute()), setup) or Advice(setup.task)

@@ -111,7 +111,7 @@ def _differences(resumed: Run, asked: RunSettings) -> list[str]:
         return [f"its task is {stored.task}, not {asked.task}"]
     if stored.learner_name != asked.learner_name:
         return [f"its learner is {stored.learner_name}, not {asked.learner_name}"]
-    apart = {"learner", "physics", *_DIGESTS}
+    apart = {"learner", "physics", "opponents", *_DIGESTS}
     old, new = (s.model_dump(mode="json", exclude=apart) | s.physics for s in (stored, asked))
     old, new = old | resumed.learner_settings().model_dump(mode="json"), new | asked.learner
     found = [
@@ -119,6 +119,8 @@ def _differences(resumed: Run, asked: RunSettings) -> list[str]:
         for name in old | new
         if old.get(name) != new.get(name)
     ]
+    if stored.opponents != asked.opponents:
+        found.append(f"its opponents are {' and '.join(stored.opponents)}, not {' and '.join(asked.opponents)}")
     if stored.advice_sha256 != asked.advice_sha256:
         found.append(f"its advice is that in its {run.ADVICE}" if stored.advice_sha256 else "it has no advice")
     if stored.mapping_sha256 != asked.mapping_sha256:

@@ -48,6 +48,13 @@ class RunSettings(BaseModel):
     transfer_options: dict[str, Any] = {}
     sources_sha256: list[str] = []
     mapping_sha256: str | None = None
+    opponents: list[str] = []  # built-in names, and the run's own copies of trained ones
+
+    @model_validator(mode="after")
+    def _admit_unrecorded_opponents(self) -> "RunSettings":
+        if self.field is not None and not self.opponents:
+            self.opponents = ["basic"]  # all that release 0.1.0 had
+        return self
 
 
 class RuleText(BaseModel):

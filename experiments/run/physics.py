@@ -4,7 +4,7 @@ import re
 
 from touchline.core.errors import InputError
 from touchline.experiments.arenas import ArenaOptions
-from touchline.experiments.domains import Domain, load_domain
+from touchline.experiments.domains import Domain, vary
 from touchline.protocol.messages.official import SERVER_PARAM
 from touchline.soccer.params import DEFAULTS, make_params
 from touchline.soccer.tasks import Setup
@@ -39,5 +39,4 @@ def in_force(domain: Domain, options: ArenaOptions) -> tuple[Domain, str]:
         for name in names
         if not name.startswith("keepaway") and float(theirs[name]) != float(usual[name].replace("true", "1"))
     }
-    task = domain.task
-    return load_domain(task.name, domain.field, physics={**domain.physics, **changed}, version=task.version), vision
+    return vary(domain, physics={**domain.physics, **changed}), vision

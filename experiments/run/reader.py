@@ -75,9 +75,15 @@ class Run:
             self.manifest = Manifest.model_validate(stored)
 
     def domain(self) -> Domain:
-        """The task as the run had it: with its field, its physics and its version."""
+        """The task as the run had it: with its field, its physics, its version and its opponents."""
         settings = self.manifest.settings
-        return load_domain(settings.task, settings.field, physics=settings.physics, version=settings.task_version)
+        return load_domain(
+            settings.task,
+            settings.field,
+            physics=settings.physics,
+            version=settings.task_version,
+            opponents=settings.opponents or None,
+        )
 
     def learner_settings(self) -> LearnerSettings:
         """For a user's learner, this imports its module."""

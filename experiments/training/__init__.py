@@ -13,7 +13,7 @@ from touchline.core.errors import InputError, TouchlineError
 from touchline.experiments.arenas import ArenaOptions, open_arena
 from touchline.experiments.arenas.evaluation import Watcher
 from touchline.experiments.arenas.seeds import Purpose, game_seeds
-from touchline.experiments.domains import Domain, load_domain
+from touchline.experiments.domains import Domain, vary
 from touchline.experiments.report import write_report
 from touchline.experiments.run.folder import claim_folder
 from touchline.experiments.run.format import MANIFEST, Manifest
@@ -127,9 +127,8 @@ def _configure(domain: Domain, given: dict[str, Any], options: Mapping[str, Any]
     """What was given, over what a resumed run had or else the defaults."""
     if resumed and resumed.manifest.settings.task == domain.task.name:
         had = resumed.manifest.settings
-        physics = had.physics | dict(domain.physics)
-        if (had.task_version, physics) != (domain.task.version, domain.physics):
-            domain = load_domain(had.task, domain.field, physics=physics, version=had.task_version)
+        opponents = domain.given.get("opponents") or had.opponents
+        domain = vary(domain, physics=had.physics | dict(domain.physics), version=had.task_version, opponents=opponents)
         options = had.transfer_options | dict(options)
         given = {
             "seed": had.seed,

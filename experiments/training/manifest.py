@@ -38,6 +38,7 @@ def describe(config: RunConfig, loop: TrainingLoop, sources: Sequence[StoredSour
             transfer_options=dict(config.transfer_options),
             sources_sha256=[source.digest for source in sources],
             mapping_sha256=_sha256(config.mapping),
+            opponents=list(config.domain.opponents),
         ),
         score_name=task.score_name,
         features=[feature.name for feature in task.features],

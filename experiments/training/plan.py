@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from touchline.core.game import Game
 from touchline.experiments.arenas import ArenaOptions, open_arena
 from touchline.experiments.arenas.seeds import Purpose, game_seeds
-from touchline.experiments.domains import load_domain
+from touchline.experiments.domains import Domain, load_domain
 from touchline.experiments.training.assembly import RunConfig
 from touchline.learning.functions import is_storable
 from touchline.learning.learners import QLearner, choose_settings
@@ -29,6 +29,8 @@ class Plan(BaseModel):
     task: str
     field: float | None = None
     physics: dict[str, Any] | None = None  # `--set`
+    role: str | None = None
+    opponents: list[str] | None = None
     vision: str = "noisy"
     server: str = "embedded"
     games: int = 1000
@@ -41,9 +43,12 @@ class Plan(BaseModel):
     mapping: str | None = None  # a TOML text, or a way to learn one
     options: dict[str, Any] = {}  # the transfer method's
 
+    def domain(self) -> Domain:
+        return load_domain(self.task, self.field, physics=self.physics, role=self.role, opponents=self.opponents)
+
     def config(self) -> RunConfig:
         return RunConfig(
-            load_domain(self.task, self.field, physics=self.physics),
+            self.domain(),
             choose_settings(self.learner, self.preset, self.settings),
             self.seed,
             ArenaOptions(server=self.server, vision=self.vision, threads=1),

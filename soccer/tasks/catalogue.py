@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from difflib import get_close_matches
 
 from touchline.core.errors import InputError
@@ -12,8 +12,7 @@ from touchline.soccer.tasks.breakaway import BreakAway
 from touchline.soccer.tasks.hfo import HalfFieldOffense
 from touchline.soccer.tasks.keepaway import KeepAway
 from touchline.soccer.tasks.movedownfield import MoveDownfield
-from touchline.soccer.tasks.opponents import DEFAULT_OPPONENTS
-from touchline.soccer.tasks.setup import Setup
+from touchline.soccer.tasks.setup import Names, Setup
 from touchline.soccer.tasks.spec import SoccerTask
 
 TASKS: dict[str, type[SoccerTask]] = {
@@ -30,12 +29,14 @@ def load_task(
     *,
     physics: Mapping[str, object] | None = None,
     version: int | None = None,
-    opponents: str | Sequence[str] | None = None,
+    role: str | None = None,
+    opponents: Names | None = None,
 ) -> Setup:
     """The task called `name`, such as `breakaway-3v2`, `module:Class` or `module:Class-4v3`, on a field of this side.
 
     `physics` holds options of the server, by their official names. `version` asks for the task as it once was.
-    `opponents` names the fixed opponents, such as `strong`. Of several, each game draws one.
+    `role` says who learns or plays the policy, such as `defenders+goalie`; by default the player with the ball.
+    `opponents` are built-in ones, such as `strong`, or folders of runs. Of several, each game draws one.
     """
     family, kind, (learners, others) = _parse(name)
     fewest, fewest_opponents = kind.least_sizes
@@ -53,7 +54,7 @@ def load_task(
         if not least <= spec.field <= most:
             raise InputError(f"A field of {spec.field:g} m is not playable. Give {least:g} to {most:g} metres.")
         options = {option.removeprefix("server::"): _spelt(value) for option, value in (physics or {}).items()}
-        return Setup(name, spec, options, DEFAULT_OPPONENTS if opponents is None else opponents)
+        return Setup(name, spec, options, role, opponents)
 
 
 def is_loaded(name: str) -> bool:

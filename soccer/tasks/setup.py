@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 from touchline.core.errors import InputError
@@ -13,7 +14,7 @@ from touchline.soccer.physics import GOAL_LINE, TOUCH_LINE
 from touchline.soccer.tasks import referee
 from touchline.soccer.tasks import rules as r
 from touchline.soccer.tasks.grounding import GroundRole
-from touchline.soccer.tasks.opponents import read_names, write_families
+from touchline.soccer.tasks.opponents import DEFAULT_OPPONENTS, read_names, write_families
 from touchline.soccer.tasks.spec import SoccerTask
 
 MAX_TIME_LIMIT = 1_000_000  # cycles
@@ -26,6 +27,9 @@ _VISIONS = {
 # What shows that a skill did its job, where that is not to keep the game going or to score.
 _SUCCESSES = {r.PASS: (Outcome.RECEIVED, Outcome.SCORED), r.SHOOT: (Outcome.SCORED,)}
 _STOPS = (Outcome.TAKEN, Outcome.OUT, Outcome.CAUGHT, Outcome.TIME_UP)
+_KINDS_OF_ROLE = ("", "off-ball", "outfield", "goalie")  # by duty
+
+Names = str | Sequence[str | Path]
 
 
 class Seat(NamedTuple):
@@ -39,12 +43,18 @@ class Seat(NamedTuple):
 
 
 class Setup:
-    """`task` is what the learner sees, and `rules` (of length 1) what compiled code reads."""
+    """`playing` are the roles that learn, or play the policy, and `task` is what the first of them sees.
 
-    def __init__(self, name: str, spec: SoccerTask, physics: Mapping[str, str], opponents: str | Sequence[str]) -> None:
+    `opponents` are those that each game draws from, and `styles` the built-in ones among them, or else the default.
+    `rules` (of length 1) is what compiled code reads.
+    """
+
+    def __init__(
+        self, name: str, spec: SoccerTask, physics: Mapping[str, str], role: str | None, opponents: Names | None
+    ) -> None:
         """`physics` holds the user's options of the server, which override the task's."""
         self.name, self.spec, self.physics, self.field = name, spec, physics, spec.field
-        self.opponents = read_names(opponents, spec.families())
+        self.given = {"role": role, "opponents": opponents}  # a resumed run fills in those that are None
         for part in ("features", "actions", "start", "ending", "earned"):
             if not hasattr(spec, part):
                 raise InputError(f"It does not define {part}, as every task must.")
@@ -70,9 +80,38 @@ class Setup:
         self._roles = spec.roles()
         self._ground: dict[str, GroundRole] = {}
         self._tasks: dict[str, Task] = {}
-        self.role = ours  # whose decisions `task` describes
+        self.playing = (ours,) if role is None else tuple(dict.fromkeys(map(str.strip, role.split("+"))))
+        self.role = self.playing[0]
         self.task = self.task_of(self.role)
-        self.policies = self.policies_of(self.role)
+        each = [self.policies_of(one) for one in self.playing]
+        self.policies = tuple(name for name in each[0] if all(name in own for own in each))
+        self.styles, self.opponents = self._read_opponents(DEFAULT_OPPONENTS if opponents is None else opponents)
+
+    def _read_opponents(self, given: Names) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """Besides built-in names there may be folders of runs and, against a defence, the task's fixed policies."""
+        families = self.spec.families()
+        fixed = self.policies_of(self.roles[0]) if self.defends(self.role) else ()
+        names = [str(name) for name in ([given] if isinstance(given, str | Path) else given)]
+        others = [name for name in names if name not in families and (name in fixed or (name and Path(name).is_dir()))]
+        built_in = ",".join(name for name in names if name not in others)
+        if others and len(others) == len(names):
+            return read_names(DEFAULT_OPPONENTS, families), tuple(others)
+        try:
+            styles = read_names(built_in, families)
+        except InputError as error:
+            raise InputError(f"{error} Or give {''.join(f'{name}, ' for name in fixed)}a run's folder.") from None
+        return styles, (*styles, *others)
+
+    def defends(self, role: str) -> bool:
+        return self.ground(role).role.duty >= r.OUTFIELD
+
+    def side(self, defends: bool) -> list[str]:
+        """The roles of the defence, or of the other team."""
+        return [role for role in self.deciding_roles if self.defends(role) == defends]
+
+    def group_of(self, role: str) -> str:
+        """Which of `roles` a role's players join a server in."""
+        return self.roles[max(self._roles[role].duty - r.OFF_BALL, 0)]
 
     def seats(self, role: str | None = None) -> list[Seat]:
         """The players of one role, or all of them, in the order in which they join."""
@@ -83,7 +122,7 @@ class Setup:
         duty = self._roles[role].duty
         if duty == r.OFF_BALL and self.spec.learners == 1:
             return []
-        return [seat for seat in self._seats if seat.role == self.roles[max(duty - r.OFF_BALL, 0)]]
+        return [seat for seat in self._seats if seat.role == self.group_of(role)]
 
     @cached_property
     def deciding_roles(self) -> list[str]:
@@ -121,6 +160,8 @@ class Setup:
             intended_outcomes=dict.fromkeys(skills, _STOPS)
             if duty >= r.OUTFIELD
             else {name: _SUCCESSES[skill] for name, skill in skills.items() if skill in _SUCCESSES},
+            role=_KINDS_OF_ROLE[duty],
+            lower_is_better=duty >= r.OUTFIELD,
         )
 
     def policies_of(self, role: str) -> tuple[str, ...]:
@@ -152,7 +193,7 @@ class Setup:
                 rules[name] = callback.address(getattr(kind, name)) if getattr(kind, name) else 0
             for ground in map(self.ground, self.deciding_roles):
                 ground.write(rules.roles[ground.role.duty])
-            write_families(rules, [spec.families()[name] for name in self.opponents])
+            write_families(rules, [spec.families()[name] for name in self.styles])
         landmarks = list(spec.landmarks().values())
         rules.landmarks[: len(landmarks)] = landmarks
         return all_rules

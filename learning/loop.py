@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -198,7 +199,12 @@ class _OneGame(Agent):
         return _Shaped(agent, potential, self._discount) if potential else agent.start(seed)
 
     def choose(self, features: Floats, reward: float) -> tuple[int, bool]:
-        raise NotImplementedError("only the agents that `start` gives choose")
+        return self._only.choose(features, reward)
+
+    @cached_property
+    def _only(self) -> Agent:
+        """For an arena with one trajectory, which need not call `start`."""
+        return self.start(self._seed)
 
     def marked(self, game: Game) -> Game:
         """The game, with the options that its agents chose."""

@@ -60,12 +60,13 @@ def play_opponent(mind: Record, command: Record, rules: Record) -> None:
     first, ours, _ = first_to_ball(belief, ME, belief.n_ours, goalie, ball_vel)
     receiver, theirs, origin = first_to_ball(belief, OPPONENTS, belief.n_theirs, NOBODY, ball_vel)
     is_ours, may_be_ours = first == ME and ours < theirs, first == ME and ours <= theirs + style.daring
+    is_paired = style.pressers >= 2 and belief.clock < style.patience
     if style.anticipation > 0:
         if ours > theirs + style.daring:
             first = _nearest_mate(belief, origin, _bit(goalie))
-        second = _nearest_mate(belief, origin, _bit(goalie) | _bit(first)) if style.pressers >= 2 else first
+        second = _nearest_mate(belief, origin, _bit(goalie) | _bit(first)) if is_paired else first
     else:
-        second = first_to_ball(belief, ME, belief.n_ours, first, ball_vel)[0] if style.pressers >= 2 else first
+        second = first_to_ball(belief, ME, belief.n_ours, first, ball_vel)[0] if is_paired else first
     pressers = _bit(first) | _bit(second) if style.pressers >= 1 or may_be_ours else 0
     goes = pressers & _bit(ME) != 0 if kind == r.COVER else kind == r.GO_TO_BALL or is_ours
     if not goes:
@@ -77,7 +78,7 @@ def play_opponent(mind: Record, command: Record, rules: Record) -> None:
         mind.chasing = True
         intercept(belief, command, rules, ball_vel, reach(belief.params), belief.ball.pos)
         return
-    elif kind == r.COVER and rules.advancing and rules.right - origin.real > style.line:
+    elif kind == r.COVER and rules.advancing and origin.real < rules.right - style.line * (rules.right - rules.left):
         spot = blocking_spot(origin, style.stand_off)
     else:
         # They will have the ball first: close it down, from the goal's side if there is a goal, and along a lane.

@@ -24,6 +24,7 @@ class Style(NamedTuple):
 
     # Going for the ball.
     pressers: float = 1.0  # its whole part is how many players close the ball down: 0, 1 or 2
+    patience: float = 1e6  # cycles after which a second presser gives up, and marks
     daring: float = 1.0  # cycles by which the first may seem too late for the ball, and still try to cut it off
     pounce: float = 1.5  # from where the ball will be received, within which a presser goes for the ball itself
     # Shares of a presser's distance from the ball, by which it aims away from it.
@@ -31,16 +32,16 @@ class Style(NamedTuple):
     shadow: float = 0.0  # the first presser, along a passing lane, so as to block that as it comes
     pincer: float = 0.6  # the second, along another
     own_side: float = 0.5  # the weight of a lane's being on the presser's side, against its being left open
-    # Depth. While the ball is further from the right edge than `line`, the pressers contain it from `stand_off`.
-    line: float = 105.0
-    stand_off: float = 0.0
+    # Depth. Further from the right edge than this share of the field's length, the ball is only contained.
+    line: float = 2.0
+    stand_off: float = 0.0  # from a ball that is contained
     # Marking.
     ball_gap: float = 2.0  # from the marked player towards the ball
     goal_gap: float = 2.0  # and towards the goal
     blocking: float = 0.0  # from 0, which stays with that player, to 1, which takes the nearest point of its lane
     sidestep: float = 1.5  # from its spot, within which a player moves without turning
-    # Cycles of their run by which opponents are foreseen. Above 0, players also share out their jobs by where a pass
-    # will be received and by which lanes all their teammates cover.
+    # Cycles of their run by which opponents are foreseen, or below 0 trailed. Above 0, players also share out their
+    # jobs by where a pass will be received, and by which lanes all their teammates cover.
     anticipation: float = 0.0
     # The goalie.
     depth: float = 6.0  # from its line
@@ -62,10 +63,50 @@ def spanning(base: Style, **ranges: tuple[float, float]) -> Family:
     return Family(*(base._replace(**{trait: ends[end] for trait, ends in ranges.items()}) for end in (0, 1)))
 
 
+_BASIC_TAKERS = Style(pressers=2.0, ball_gap=4.0)
+_ANY_TEAM = {"daring": (0.0, 2.0), "pounce": (1.0, 2.5), "blocking": (0.0, 1.0), "anticipation": (-1.0, 4.0)}
+# Two takers who both press can be played round for minutes, so the second keeps it up only for 5 to 40 s.
+_VARIED_TAKERS = spanning(
+    _BASIC_TAKERS,
+    **_ANY_TEAM,
+    pressers=(1.0, 3.0),
+    patience=(50.0, 400.0),
+    shadow=(0.0, 0.6),
+    pincer=(0.0, 0.8),
+    own_side=(0.5, 1.0),
+    ball_gap=(2.0, 6.0),
+)
+_ANY_DEFENCE = _ANY_TEAM | {
+    "goal_side": (0.1, 0.7),
+    "shadow": (0.0, 0.4),
+    "pincer": (0.0, 0.6),
+    "line": (0.3, 1.3),
+    "stand_off": (3.0, 10.0),
+    "ball_gap": (1.0, 4.0),
+    "goal_gap": (0.0, 4.0),
+}
+_VARIED_AT_A_LINE = spanning(Style(), **_ANY_DEFENCE, pressers=(1.0, 2.5))
+# With a goalie behind them, the defenders may all mark.
+_VARIED_AT_A_GOAL = spanning(
+    Style(),
+    **_ANY_DEFENCE,
+    pressers=(0.75, 2.5),
+    depth=(1.0, 8.0),
+    narrowing=(0.0, 0.2),
+    shading=(0.0, 0.3),
+    rush=(0.0, 6.0),
+    shuffle=(2.0, 6.0),
+)
+_STRONG_TAKERS = Style(shadow=0.5)
+_STRONG_AT_A_LINE = Style(shadow=0.5)
+_STRONG_AT_A_GOAL = Style(shuffle=1.0)
+
+
 def built_in_families(advancing: bool, has_goal: bool) -> dict[str, Family]:
-    basic = Style() if advancing else Style(pressers=2.0, ball_gap=4.0)
-    varied = spanning(basic, depth=(1.0, 7.0), shadow=(0.0, 0.6), anticipation=(0.0, 3.0))
-    return {"basic": spanning(basic), "varied": varied, "strong": spanning(basic._replace(shadow=0.5))}
+    if not advancing:
+        return {"basic": spanning(_BASIC_TAKERS), "varied": _VARIED_TAKERS, "strong": spanning(_STRONG_TAKERS)}
+    varied, strong = (_VARIED_AT_A_GOAL, _STRONG_AT_A_GOAL) if has_goal else (_VARIED_AT_A_LINE, _STRONG_AT_A_LINE)
+    return {"basic": spanning(Style()), "varied": varied, "strong": spanning(strong)}
 
 
 def read_names(given: str | Sequence[str], families: Mapping[str, Family]) -> tuple[str, ...]:

@@ -1,11 +1,15 @@
 """The opponents by name."""
 
+import numpy as np
 import pytest
 
 from touchline.core.errors import InputError
+from touchline.experiments.arenas.driver import BuiltIn
 from touchline.experiments.arenas.embedded import EmbeddedArena, EmbeddedMatches
 from touchline.experiments.domains import load_domain
 from touchline.soccer.tasks import load_task
+from touchline.soccer.tasks.features import RULE
+from touchline.soccer.tasks.hand_coded import pass_if_pressed
 from touchline.soccer.tasks.opponents import Style
 
 
@@ -53,3 +57,14 @@ def test_an_unknown_name_is_refused_with_those_that_there_are(opponents):
 def test_a_gymnasium_task_has_no_opponents():
     with pytest.raises(InputError, match="leave out --opponents"):
         load_domain("gym:CartPole-v1", opponents="basic")
+
+
+def scores(task, opponents, policy, games):
+    played = EmbeddedArena(load_task(task, opponents=opponents)).play(policy, range(1000, 1000 + games))
+    return np.array([game.score for game in played])
+
+
+def test_holding_until_a_taker_is_near_and_then_passing_beats_only_the_basic_takers_for_minutes():
+    rule = BuiltIn(RULE.address(pass_if_pressed), np.array([4.0, 0.0, 4.0, 0.0]))
+    assert scores("keepaway-3v2", "basic", rule, 20).mean() > 60
+    assert scores("keepaway-3v2", "varied", rule, 100).mean() < 20

@@ -77,6 +77,12 @@ def server(
         notify(f"Listening on {listen or host}, port {port}; the trainer's port is {port + 1}.")
         notify(f"To watch: rcssmonitor --server-host {host} --server-port {port}")
         if setup is None:
+            if kind == "embedded":
+                notify(
+                    "The built-in server has no referee: no goals, outs, offside or half time. Name a TASK to have "
+                    "its games refereed. Whole refereed matches are the official server's job: "
+                    "--server native --set coach=false."
+                )
             while (failure := running.failure()) is None:
                 time.sleep(0.2)
             if failure != MATCH_OVER:

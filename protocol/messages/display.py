@@ -30,6 +30,7 @@ class Figure(NamedTuple):
     caught: bool = False  # like `kicked`, true of any attempt
     failed: bool = False
     collisions: int = 0
+    is_low: bool = False  # the quality of its view
 
 
 class Frame(NamedTuple):
@@ -96,7 +97,8 @@ def _player(slot: int, figure: Figure, version: int, present: bool) -> bytes:
     state += sum(flag for bit, flag in _HITS.items() if figure.collisions & bit)
     stamina = b"%g %g %g" % figure.condition[:3] + (b" %g" % figure.condition.capacity if version >= 4 else b"")
     who = b"(%b %d) 0 %b" % (SIDES[side], number + 1, b"%#x" % state if state else b"0")
-    pose = b"%g %g (v h %g)" % (round(figure.body, 3), round(figure.neck, 3), figure.view_angle)
+    view = b"l" if figure.is_low else b"h", figure.view_angle
+    pose = b"%g %g (v %b %g)" % (round(figure.body, 3), round(figure.neck, 3), *view)
     counts = b"%d %d %d %d %d %d %d %d 0 0 0" % logged_counts(figure.counts)
     if version >= 5:
         pose, counts = pose + b" (fp 0 0)", counts + b" 0"

@@ -1,6 +1,9 @@
 """The parameters and play modes of rcssserver 19, as it announces them with a trainer, one player type and no logs."""
 
+import math
 from collections.abc import Mapping
+
+from touchline.protocol.messages import versions
 
 
 def _table(text: str) -> dict[str, str]:
@@ -69,6 +72,67 @@ PLAYER_TYPE = _table("""
 """)
 
 
+# The parameters that versions after 8 added to each message.
+_ADDED = {
+    "server_param": {
+        9: """auto_mode connect_wait game_over_wait keepaway keepaway_length keepaway_log_dated keepaway_log_dir
+            keepaway_log_fixed keepaway_log_fixed_name keepaway_logging keepaway_start keepaway_width kick_off_wait
+            nr_extra_halfs nr_normal_halfs pen_allow_mult_kicks pen_before_setup_wait pen_coach_moves_players pen_dist_x
+            pen_max_extra_kicks pen_max_goalie_dist_x pen_nr_kicks pen_random_winner pen_ready_wait pen_setup_wait
+            pen_taken_wait penalty_shoot_outs recover_init team_l_start team_r_start""",
+        11: "ball_stuck_area",
+        12: "extra_stamina max_back_tackle_power max_tackle_power player_speed_max_min synch_see_offset",
+        13: """back_dash_rate dash_angle_step extra_half_time max_dash_angle max_dash_power min_dash_angle
+            min_dash_power side_dash_rate stamina_capacity""",
+        14: "foul_cycles foul_detect_probability foul_exponent golden_goal tackle_rand_factor",
+        15: "red_card_probability",
+        16: """fixed_teamname_l fixed_teamname_r illegal_defense_dist_x illegal_defense_duration illegal_defense_number
+            illegal_defense_width""",
+        17: "max_catch_angle min_catch_angle",
+        19: "dist_noise_rate focus_dist_noise_rate land_dist_noise_rate land_focus_dist_noise_rate",
+    },
+    "player_param": {
+        12: "allow_mult_default_type",
+        14: """catchable_area_l_stretch_max catchable_area_l_stretch_min foul_detect_probability_delta_factor
+            kick_power_rate_delta_max kick_power_rate_delta_min""",
+    },
+    "player_type": {
+        14: "kick_power_rate foul_detect_probability catchable_area_l_stretch",
+        18: """unum_far_length unum_too_far_length team_far_length team_too_far_length player_max_observation_length
+            ball_vel_far_length ball_vel_too_far_length ball_max_observation_length flag_chg_far_length
+            flag_chg_too_far_length flag_max_observation_length""",
+        19: "dist_noise_rate focus_dist_noise_rate land_dist_noise_rate land_focus_dist_noise_rate",
+    },
+}
+
+# Version 7 gets the values alone, in this order. Each -1 stands for a parameter that the server no longer has.
+_UNNAMED = {
+    "server_param": """
+        goal_width inertia_moment player_size player_decay player_rand player_weight player_speed_max player_accel_max
+        stamina_max stamina_inc_max recover_init recover_dec_thr recover_min recover_dec effort_init effort_dec_thr
+        effort_min effort_dec effort_inc_thr effort_inc kick_rand team_actuator_noise prand_factor_l prand_factor_r
+        kick_rand_factor_l kick_rand_factor_r ball_size ball_decay ball_rand ball_weight ball_speed_max ball_accel_max
+        dash_power_rate kick_power_rate kickable_margin control_radius control_radius_width maxpower minpower maxmoment
+        minmoment maxneckmoment minneckmoment maxneckang minneckang visible_angle visible_distance wind_dir wind_force
+        wind_ang wind_rand kickable_area catchable_area_l catchable_area_w catch_probability goalie_max_moves
+        ckick_margin offside_active_area_size wind_none wind_random say_coach_cnt_max say_coach_msg_size clang_win_size
+        clang_define_win clang_meta_win clang_advice_win clang_info_win clang_mess_delay clang_mess_per_cycle
+        half_time_cycles simulator_step send_step recv_step sense_body_step lcm_step say_msg_size hear_max hear_inc
+        hear_decay catch_ban_cycle slow_down_factor use_offside forbid_kick_off_offside offside_kick_margin
+        audio_cut_dist quantize_step quantize_step_l -1 -1 -1 -1 -1 -1 -1 coach coach_w_referee old_coach_hear
+        send_vi_step start_goal_l start_goal_r fullstate_l fullstate_r drop_ball_time""",
+    "player_param": """
+        player_types subs_max pt_max player_speed_max_delta_min player_speed_max_delta_max stamina_inc_max_delta_factor
+        player_decay_delta_min player_decay_delta_max inertia_moment_delta_factor dash_power_rate_delta_min
+        dash_power_rate_delta_max player_size_delta_factor kickable_margin_delta_min kickable_margin_delta_max
+        kick_rand_delta_factor extra_stamina_delta_min extra_stamina_delta_max effort_max_delta_factor
+        effort_min_delta_factor""",
+    "player_type": """
+        id player_speed_max stamina_inc_max player_decay inertia_moment dash_power_rate player_size kickable_margin
+        kick_rand extra_stamina effort_max effort_min""",
+}
+
+
 def _sided(names: str) -> list[str]:
     return [f"{name}_{side}" for name in names.split() for side in "lr"]
 
@@ -89,17 +153,36 @@ PLAY_MODES = (
 )
 
 
-def write_parameters(values: Mapping[str, float]) -> list[bytes]:
+def write_parameters(values: Mapping[str, float], version: int = versions.NEWEST) -> list[bytes]:
     """The `server_param`, `player_param` and `player_type` messages of a server whose settings differ by `values`."""
     changed = {name: f"{value:.15g}" for name, value in values.items()}
     as_type = {**changed, "effort_max": changed.get("effort_init", PLAYER_TYPE["effort_max"])}
     return [
-        _message("server_param", SERVER_PARAM, changed),
-        _message("player_param", PLAYER_PARAM, {}),
-        _message("player_type", PLAYER_TYPE, as_type),
+        _message("server_param", SERVER_PARAM, changed | _derived(SERVER_PARAM | changed), version),
+        _message("player_param", PLAYER_PARAM, {}, version),
+        _message("player_type", PLAYER_TYPE, as_type, version),
     ]
 
 
-def _message(kind: str, defaults: Mapping[str, str], changed: Mapping[str, str]) -> bytes:
-    pairs = "".join(f"({name} {changed.get(name, value)})" for name, value in defaults.items())
+def _derived(server: Mapping[str, str]) -> dict[str, str]:
+    """What only version 7 is told, since it follows from the rest."""
+
+    def of(name: str) -> float:
+        return float(server[name])
+
+    steps = ["simulator_step", "send_step", "recv_step", "sense_body_step", *["synch_offset"] * int(of("synch_mode"))]
+    return {
+        "control_radius_width": f"{of('control_radius') - of('player_size'):g}",
+        "kickable_area": f"{of('player_size') + of('kickable_margin') + of('ball_size'):g}",
+        "half_time_cycles": f"{of('half_time') * 1000 / of('simulator_step'):.0f}",
+        "lcm_step": str(math.lcm(*(int(of(name)) for name in steps))),
+    }
+
+
+def _message(kind: str, defaults: Mapping[str, str], changed: Mapping[str, str], version: int) -> bytes:
+    values = {**defaults, **changed}
+    if version < versions.NAMED_PARAMETERS:
+        return f"({kind} {' '.join(values.get(name, name) for name in _UNNAMED[kind].split())})".encode()
+    later = {name for since, names in _ADDED[kind].items() if since > version for name in names.split()}
+    pairs = "".join(f"({name} {values[name]})" for name in defaults if name not in later)
     return f"({kind} {pairs})".encode()

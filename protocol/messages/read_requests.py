@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from touchline.protocol.messages.versions import NEWEST, OLDEST
+
 # The official server's own buffer; it crashes on more.
 MAX_DATAGRAM = 8192
 # Numbers are clamped to this, far beyond any pitch, so that sums and squares stay finite.
 MAX_NUMBER = 1e6
-VERSIONS = (18, 19)
 MONITOR_VERSIONS = (3, 4, 5)
 
 
@@ -23,6 +24,7 @@ class Refusal(Exception):
 class Join(NamedTuple):
     team: bytes
     goalie: bool
+    version: int
 
 
 class Rejoin(NamedTuple):
@@ -75,8 +77,8 @@ _WORDY = _forms(
     # As on the official server, words without quotes run to the last bracket that they can reach.
     say=rb'(?:~"(%b)"| (%b)(?=\)))' % (_SPEECH, _SPEECH),
     change_view=rb"~(narrow|normal|wide)(?:~(high|low))?",
-    attentionto=rb"~(?:off|[-\w]+~\d+)",
-    ear=rb"\s*\((?:on|off)(?:~[-\w]+){0,2}\s*\)",
+    attentionto=rb"~(?:off|([-\w]+)~(-?\d{1,9}))",
+    ear=rb"\s*\((on|off)(?:~([-\w]+))??(?:~(partial|complete|p|c))?\s*\)",
 )
 _LEGS = re.compile(rb"(?:\s*\((?:l|r|left|right)\s+%b\s+%b\s*\)){1,2}\s*\)\s*" % (_NUMBER, _NUMBER))
 
@@ -92,7 +94,7 @@ def read_commands(datagram: bytes) -> Iterator[Request]:
         if name in _NUMERIC and (found := _NUMERIC[name].match(datagram, at)):
             yield Request(name.decode(), tuple([_bounded(float(n)) for n in found.groups() if n]))
         elif name in _WORDY and (found := _WORDY[name].match(datagram, at)):
-            yield Request(name.decode(), tuple(word for word in found.groups() if word))
+            yield Request(name.decode(), tuple(filter(None, found.groups())))
         elif name == b"dash" and (found := _LEGS.match(datagram, at)):
             yield Request("two_leg_dash", ())
         else:
@@ -172,18 +174,18 @@ def read_greeting(datagram: bytes) -> Join | Rejoin | Watch:
         raise Refusal("illegal_teamname_or_too_long_teamname")
     if not re.match(rb" *(?:(?:%b|\(goalie\)) *){0,2}\)" % _VERSION, rest):
         raise Refusal("illegal_command_form")
-    _check_version(rest)
-    return Join(found[1], b"(goalie)" in rest)
+    return Join(found[1], b"(goalie)" in rest, _read_version(rest))
 
 
-def read_trainer_greeting(datagram: bytes) -> None:
-    """Check what a newcomer sends to the trainer's port."""
+def read_trainer_greeting(datagram: bytes) -> int:
+    """The version that a newcomer to the trainer's port asks for."""
     if not re.match(rb"\s*\(init\b", datagram):
         raise Refusal("illegal_command_form")
-    _check_version(datagram)
+    return _read_version(datagram)
 
 
-def _check_version(text: bytes) -> None:
+def _read_version(text: bytes) -> int:
     found = re.search(_VERSION, text)
-    if not found or int(found[1]) not in VERSIONS:
-        raise Refusal("illegal_client_version_use_version_18_or_19")
+    if not found or not OLDEST <= int(found[1]) <= NEWEST:
+        raise Refusal(f"illegal_client_version_use_version_{OLDEST}_to_{NEWEST}")
+    return int(found[1])

@@ -5,9 +5,13 @@ from numpy.typing import NDArray
 
 from touchline.core.kernel import kernel
 from touchline.core.landmarks import LANDMARKS, LINES, N_LANDMARKS
-from touchline.core.records import FELT, FULL, UNSEEN, Record, Records
+from touchline.core.records import FELT, FULL, MAX_PLAYERS, UNKNOWN, UNSEEN, Record, Records
+from touchline.protocol.messages import versions
 
 Text = NDArray[np.uint8]
+Angles = NDArray[np.float64]
+
+NO_ARMS = np.full(MAX_PLAYERS - 1, np.nan)
 
 # Rows of the table of words: the landmarks as seen, then as felt, the lines, and the rest, which ends with the teams.
 _FELT_LANDMARKS = N_LANDMARKS
@@ -25,66 +29,79 @@ _CAPACITY = 16384
 
 
 class SightWriter:
-    """Writes what the players of one team see."""
+    """Writes what those players of one team see who speak one version."""
 
-    def __init__(self, ours: str, theirs: str) -> None:
+    def __init__(self, ours: str, theirs: str, version: int = versions.NEWEST) -> None:
         words = np.array([*_WORDS, f' ((p "{ours}"', f' ((p "{theirs}"', " ((p"], dtype="S32")
+        if version < versions.KICK_MARK:
+            words[_KICKED] = ""
         self._words = words.view(np.uint8).reshape(len(words), -1)
         self._text = np.zeros(_CAPACITY, np.uint8)
         self._view = self._text.data
 
-    def write(self, percepts: Records, landmarks: Records) -> bytes:
-        """The `see` message of `percepts[0]`.
+    def write(self, percepts: Records, landmarks: Records, arms: Angles = NO_ARMS, is_low: bool = False) -> bytes:
+        """The `see` message of `percepts[0]`. At low quality it has only names and directions.
 
         A percept holds only the distance and direction of the flags in view. `landmarks`, a sighting for each, adds the
-        changes of those whose form is FULL, and those that are FELT.
+        changes of those whose form is FULL, and those that are FELT. `arms` adds where each sighted player points, or
+        is NaN.
         """
-        return bytes(self._view[: _write(self._text, self._words, percepts, landmarks)])
+        return bytes(self._view[: _write(self._text, self._words, percepts, landmarks, arms, is_low)])
 
 
 @kernel
-def _write(text: Text, words: Text, percepts: Records, landmarks: Records) -> int:
+def _write(text: Text, words: Text, percepts: Records, landmarks: Records, arms: Angles, is_low: bool) -> int:
     percept = percepts[0]
     end = _number(text, _word(text, 0, words, _SEE), float(percept.time))
     for i in range(N_LANDMARKS):
         mark = landmarks[i]
         if percept.flag_dist[i] >= 0:
-            end = _pair(text, _word(text, end, words, i), percept.flag_dist[i], percept.flag_dir[i])
-            if mark.form == FULL:
+            end = _place(text, _word(text, end, words, i), percept.flag_dist[i], percept.flag_dir[i], is_low)
+            if mark.form == FULL and not is_low:
                 end = _pair(text, end, mark.dist_change, mark.dir_change)
             end = _close(text, end)
         elif mark.form == FELT:
-            end = _close(text, _pair(text, _word(text, end, words, _FELT_LANDMARKS + i), mark.dist, mark.dir))
+            end = _close(text, _place(text, _word(text, end, words, _FELT_LANDMARKS + i), mark.dist, mark.dir, is_low))
     ball = percept.ball
     if ball.form != UNSEEN:
-        end = _pair(text, _word(text, end, words, _FELT_BALL if ball.form == FELT else _BALL), ball.dist, ball.dir)
-        if ball.form == FULL:
+        end = _word(text, end, words, _FELT_BALL if ball.form == FELT else _BALL)
+        end = _place(text, end, ball.dist, ball.dir, is_low)
+        if ball.form == FULL and not is_low:
             end = _pair(text, end, ball.dist_change, ball.dir_change)
         end = _close(text, end)
     for i in range(percept.n_players):
-        end = _player(text, end, words, percept.players[i])
+        end = _close(text, _player(text, end, words, percept.players[i], arms[i], is_low))
     for i in range(len(percept.line_dist)):
         if percept.line_dist[i] >= 0:
             end = _word(text, end, words, _LINES + i)
-            end = _close(text, _pair(text, end, percept.line_dist[i], percept.line_dir[i]))
+            end = _close(text, _place(text, end, percept.line_dist[i], percept.line_dir[i], is_low))
     return _close(text, end)
 
 
 @kernel
-def _player(text: Text, end: int, words: Text, player: Record) -> int:
+def _player(text: Text, end: int, words: Text, player: Record, arm: float, is_low: bool) -> int:
     if player.form == FELT:
-        return _close(text, _pair(text, _word(text, end, words, _FELT_PLAYER), player.dist, player.dir))
+        return _place(text, _word(text, end, words, _FELT_PLAYER), player.dist, player.dir, is_low)
     end = _word(text, end, words, _TEAMS + player.team)
     if player.form == FULL:
         end = _number(text, end, float(player.unum))
         if player.goalie:
             end = _word(text, end, words, _GOALIE)
-    end = _pair(text, _close(text, end), player.dist, player.dir)
+    end = _place(text, _close(text, end), player.dist, player.dir, is_low)
+    if is_low or player.team == UNKNOWN:
+        return end
     if player.form == FULL:
         end = _pair(text, _pair(text, end, player.dist_change, player.dir_change), player.body, player.head)
+    if not np.isnan(arm):
+        end = _number(text, end, arm)
     if player.kicked:
         end = _word(text, end, words, _KICKED)
-    return _close(text, end)
+    return end
+
+
+@kernel
+def _place(text: Text, end: int, distance: float, angle: float, is_low: bool) -> int:
+    return _number(text, end if is_low else _number(text, end, distance), angle)
 
 
 @kernel

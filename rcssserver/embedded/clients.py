@@ -4,17 +4,25 @@ import socket
 from dataclasses import dataclass, field
 
 from touchline.core.records import KEEP_VIEW, NOTHING
+from touchline.protocol.messages import versions
+from touchline.rcssserver.embedded.hearing import Ears
+from touchline.rcssserver.embedded.view import View
 
 
 @dataclass(eq=False)
 class Client:
     """`greeting` is what it sent to join, and `welcome` what it was told."""
 
+    version: int
     sock: socket.socket = field(init=False)
     greeting: bytes = field(init=False)
     welcome: list[bytes] = field(init=False)
     gone: bool = field(init=False, default=False)
     misses: int = field(init=False, default=0)  # cycles in a row that it has not ended with (done)
+
+    @property
+    def must_use_own_port(self) -> bool:
+        return self.version >= versions.OWN_PORT
 
     def send(self, message: bytes) -> None:
         try:
@@ -42,6 +50,8 @@ class Intent:
 class Player(Client):
     slot: int
     name: bytes  # TEAM_UNUM
+    view: View
+    ears: Ears
     intent: Intent = field(default_factory=Intent)
     warned: set[str] = field(default_factory=set)
     last_body: bytes = b""
@@ -55,4 +65,6 @@ class Trainer(Client):
 
 @dataclass(eq=False)
 class Monitor(Client):
-    version: int
+    """Its `version` is one of the monitors' own protocol."""
+
+    must_use_own_port = True

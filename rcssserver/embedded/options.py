@@ -8,7 +8,7 @@ from touchline.core.errors import InputError
 from touchline.protocol.messages.official import PLAYER_PARAM, SERVER_PARAM
 from touchline.soccer.params import DEFAULTS
 
-HONOURED: dict[str, float] = {**DEFAULTS, "synch_mode": 0, "simulator_step": 100}
+HONOURED: dict[str, float] = {**DEFAULTS, "synch_mode": 0, "simulator_step": 100, "synch_offset": 60}
 
 _SWITCHES = ("synch_mode", "fullstate_l", "fullstate_r")
 _WORDS = {"true": 1.0, "on": 1.0, "false": 0.0, "off": 0.0}

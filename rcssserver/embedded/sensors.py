@@ -125,9 +125,18 @@ def sense(worlds: Records, slot: int, percept: Record) -> None:
     if due:
         player.unseen_for = 0
     if percept.saw:
-        _see(world, slot, percept)
+        _see(world, slot, view_angle(world.params, player.width), percept)
     _feel(world, player, percept)
     _hear(world, slot, percept)
+
+
+@kernel
+def see_now(world: Record, slot: int, cone: float, percept: Record) -> None:
+    """A sight between two steps, through a cone of so many degrees."""
+    if not world.scene_fresh:
+        _take_scene(world)
+    percept.time, percept.saw = world.time, True
+    _see(world, slot, cone, percept)
 
 
 @inline_kernel
@@ -156,7 +165,7 @@ def _hear(world: Record, slot: int, percept: Record) -> None:
 
 
 @inline_kernel
-def _see(world: Record, slot: int, percept: Record) -> None:
+def _see(world: Record, slot: int, cone: float, percept: Record) -> None:
     params, targets, me = world.params, world.targets, world.players[slot]
     flags = _flags_to_report(world, me)
     target, waiting = np.uint64(targets.movers), flags
@@ -166,7 +175,7 @@ def _see(world: Record, slot: int, percept: Record) -> None:
         target += np.uint64(1)
     targets.count = target
     _see_lines(world, me, percept)
-    report_targets(targets, params, me.mover.pos, me.body + me.neck, view_angle(params, me.width) / 2)
+    report_targets(targets, params, me.mover.pos, me.body + me.neck, cone / 2)
     for i in range(N_LANDMARKS):
         percept.flag_dist[i] = -1.0
     target = np.uint64(targets.movers)

@@ -1,5 +1,6 @@
 """The embedded server's process: its sockets and its clock. `start_embedded` runs this module."""
 
+import bisect
 import json
 import os
 import selectors
@@ -15,6 +16,7 @@ from typing import Any
 from touchline.protocol.messages.read_requests import MAX_DATAGRAM, Refusal
 from touchline.rcssserver.embedded.clients import Client
 from touchline.rcssserver.embedded.match_state import MatchState
+from touchline.rcssserver.embedded.view import tick_times
 from touchline.rcssserver.log_files import LOGS_CUT_SHORT, cut_short
 
 # In synch mode, as on the official server: how long a (done) is waited for, and the pace before kick-off.
@@ -38,17 +40,25 @@ class Front:
             sock.setblocking(False)
             self._selector.register(sock, selectors.EVENT_READ)
 
-    def run_in_real_time(self, period: float) -> None:
-        due = time.monotonic()
-        while True:
+    def run_in_real_time(self, simulator_step: float) -> None:
+        period, due = simulator_step / 1000, time.monotonic()
+        for ticks in tick_times(simulator_step):
             # After a long pause, go on from now rather than hurry through the cycles that were lost.
-            due = max(due, time.monotonic() - period / 2) + period
+            start = max(due, time.monotonic() - period / 2)
+            due = start + period
+            for tick in ticks:
+                self._receive(start + tick / 1000, due)
+                self._match.tick()
             self._receive(due, due)
             self._step()
 
-    def run_in_synch(self) -> None:
+    def run_in_synch(self, simulator_step: float, synch_offset: float) -> None:
+        """Clients think `synch_offset` ms into a cycle, so a sight that is due later comes after their (done)."""
         match = self._match
-        while True:
+        for ticks in tick_times(simulator_step):
+            early = bisect.bisect(ticks, synch_offset)
+            for _ in ticks[:early]:
+                match.tick()
             now = time.monotonic()
             match.ask_to_think()
             # With nobody to wait for, the official clock races. Ours keeps the pace that it has before kick-off.
@@ -56,6 +66,8 @@ class Front:
             for client in match.thinking:
                 client.misses += match.playing
                 client.gone |= client.misses > MAX_MISSES
+            for _ in ticks[early:]:
+                match.tick()
             self._step()
 
     def _step(self) -> None:
@@ -97,7 +109,9 @@ class Front:
             if client is None:
                 client = self._admit(listener, address, greeting)
             elif greeting != client.greeting:
-                raise Refusal("only_init_allowed_on_init_port")
+                if client.must_use_own_port:
+                    raise Refusal("only_init_allowed_on_init_port")
+                return self._match.receive(client, datagram)
         except Refusal as refusal:
             with suppress(OSError):
                 listener.sendto(refusal.reply + b"\0", address)
@@ -157,9 +171,9 @@ def _serve(setting: dict[str, Any]) -> None:
         front = Front(match, *listeners)
         print("ready", flush=True)
         if values["synch_mode"]:
-            front.run_in_synch()
+            front.run_in_synch(values["simulator_step"], values["synch_offset"])
         else:
-            front.run_in_real_time(values["simulator_step"] / 1000)
+            front.run_in_real_time(values["simulator_step"])
 
 
 def _stop_with_parent() -> None:

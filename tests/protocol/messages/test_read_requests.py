@@ -27,7 +27,7 @@ from touchline.protocol.messages.read_requests import (
         (b"(change_view narrow high)", [("change_view", (b"narrow", b"high"))]),
         (b"(move 1e999 -1e999)", [("move", (1e6, -1e6))]),
         (b"(dash (l 100 0) (r 50 0))(tackle 10 true)", [("two_leg_dash", ()), ("tackle", (10,))]),
-        (b"(ear (off opp))(clang (ver 7 8))", [("ear", ()), ("clang", (7, 8))]),
+        (b"(ear (off opp))(clang (ver 7 8))", [("ear", (b"off", b"opp")), ("clang", (7, 8))]),
     ],
 )
 def test_a_players_commands_are_read_in_order(datagram, commands):
@@ -61,8 +61,8 @@ def test_the_trainers_first_command_is_read(datagram, order):
 @pytest.mark.parametrize(
     ("datagram", "greeting"),
     [
-        (b"(init A-1 (version 19))", Join(b"A-1", False)),
-        (b"(init A (goalie) (version 18.0))", Join(b"A", True)),
+        (b"(init A-1 (version 19))", Join(b"A-1", False, 19)),
+        (b"(init A (goalie) (version 12.000000))", Join(b"A", True, 12)),
         (b"(reconnect A 3)", Rejoin(b"A", 3)),
         (b"(dispinit version 4)", Watch(4)),
     ],
@@ -74,8 +74,9 @@ def test_greetings(datagram, greeting):
 @pytest.mark.parametrize(
     ("datagram", "reason"),
     [
-        (b"(init A (version 12))", "use_version_18_or_19"),
-        (b"(init A)", "use_version_18_or_19"),
+        (b"(init A (version 6))", "use_version_7_to_19"),
+        (b"(init A (version 20))", "use_version_7_to_19"),
+        (b"(init A)", "use_version_7_to_19"),
         (b'(init "A" (version 19))', "illegal_teamname"),
         (b"(init ../A (version 19))", "illegal_teamname"),
         (b"(init ABCDEFGHIJKLMNOP (version 19))", "too_long_teamname"),

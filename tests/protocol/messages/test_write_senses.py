@@ -9,6 +9,9 @@ from touchline.core import records as rec
 from touchline.protocol.messages.percepts import MALFORMED, OTHER, read_percept, read_scene
 from touchline.rcssserver.embedded import sensors, world
 from touchline.rcssserver.embedded.broadcast import Broadcast
+from touchline.rcssserver.embedded.clients import Player
+from touchline.rcssserver.embedded.hearing import Ears
+from touchline.rcssserver.embedded.view import View
 from touchline.soccer.params import make_params
 
 TEAMS = (b"A", b"fifteen-letters")
@@ -53,6 +56,7 @@ def test_percepts_and_scenes_survive_the_wire(spread, params):
     world.move_ball(worlds, 52 + 6j, 0j)
     broadcast = Broadcast(worlds)
     broadcast.name_teams(TEAMS)
+    players = [Player(19, slot, b"", View(True, rec.NORMAL), Ears(slot)) for slot in slots]
     sent, received = rec.new_records(rec.PERCEPT, 1), rec.new_records(rec.PERCEPT, 1)
     scenes, forms = rec.new_records(rec.SCENE, 2), set()
     for _ in range(40):
@@ -62,13 +66,13 @@ def test_percepts_and_scenes_survive_the_wire(spread, params):
         world.step(worlds)
         twin = worlds.copy()  # It draws what the original will.
         speech = {slot: b"a)1" for slot in slots if commands[slot]["say"][0]}
-        for slot, messages in zip(slots, broadcast.to_players(slots, b"play_on", [], speech), strict=True):
+        for slot, messages in zip(slots, broadcast.to_players(players, b"play_on", [], speech), strict=True):
             sensors.sense(twin, slot, sent[0])
             for message in messages:
                 assert read_percept(message + b"\0", TEAMS[slot // 11], received, 0) not in (MALFORMED, OTHER)
             assert meaning(received[0]) == meaning(sent[0])
             forms.update(np.unique(sent[0]["players"]["form"][: sent[0]["n_players"]]))
         sensors.look(twin, scenes[0])
-        read_scene(broadcast.to_trainer(b"see_global") + b"\0", TEAMS[0], scenes, 1)
+        read_scene(broadcast.to_trainer(19) + b"\0", TEAMS[0], scenes, 1)
         assert contents(scenes[1]) == contents(scenes[0])
     assert forms >= {rec.FULL, rec.FELT if spread == 2 else rec.REDUCED}

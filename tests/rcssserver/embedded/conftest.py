@@ -19,6 +19,7 @@ class Client:
         self.socket = server.open_socket()
         self.socket.settimeout(TIMEOUT)
         self.listener = self.peer = (server.address[0], server.address[1] + port_offset)
+        self.log = []
 
     def send(self, *messages):
         for message in messages:
@@ -26,7 +27,8 @@ class Client:
 
     def receive(self):
         data, self.peer = self.socket.recvfrom(16384)
-        return data.decode().rstrip("\0")
+        self.log.append(data.decode().rstrip("\0"))
+        return self.log[-1]
 
     def until(self, start):
         """Every message up to the first that starts so."""
@@ -43,7 +45,7 @@ class Client:
 class Pitch:
     """A trainer and players on a server in synch mode, with play on. `news` is what each was last told."""
 
-    def __init__(self, connect, server, names):
+    def __init__(self, connect, server, names, versions):
         self.server = server
         self.trainer = connect(server, 1)
         assert self.trainer.ask("(init (version 19))") == "(init ok)"
@@ -53,7 +55,8 @@ class Pitch:
         for name in names:  # l1, r2 and so on; r1 keeps goal
             player = self.players[name] = connect(server)
             team, goalie = "Left" if name[0] == "l" else "Right", " (goalie)" * (name == "r1")
-            assert player.ask(f"(init {team} (version 19){goalie})").startswith(f"(init {name[0]} {name[1:]} ")
+            greeting = f"(init {team} (version {versions.get(name, 19)}){goalie})"
+            assert player.ask(greeting).startswith(f"(init {name[0]} {name[1:]} ")
         self.order("(change_mode play_on)")
         self.trainer.send("(done)")
         self.trainer.until("(see_global 1 ")
@@ -106,7 +109,7 @@ def embedded(stack):
 
 @pytest.fixture
 def pitch(connect):
-    return lambda server, names: Pitch(connect, server, names)
+    return lambda server, names, versions=(): Pitch(connect, server, names, dict(versions))
 
 
 @pytest.fixture(scope="session")

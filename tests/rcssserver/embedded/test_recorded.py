@@ -10,6 +10,9 @@ from touchline.core import records as rec
 from touchline.protocol.messages.read_requests import read_commands
 from touchline.rcssserver.embedded import world
 from touchline.rcssserver.embedded.broadcast import Broadcast
+from touchline.rcssserver.embedded.clients import Player
+from touchline.rcssserver.embedded.hearing import Ears
+from touchline.rcssserver.embedded.view import View
 from touchline.soccer.params import make_params
 
 QUIET = {"player_rand": 0, "ball_rand": 0, "kick_rand": 0}
@@ -87,7 +90,8 @@ def told(line, **params):
     player["width"], player["unseen_for"] = ("narrow", "normal", "wide").index(line["view"]), 3
     broadcast = Broadcast(worlds)
     broadcast.name_teams((b"Left", b"Right"))
-    return [message.decode() for message in broadcast.to_players([slot], b"play_on", [], {})[0]]
+    client = Player(19, slot, b"", View(True, player["width"]), Ears(slot))
+    return [message.decode() for message in broadcast.to_players([client], b"play_on", [], {})[0]]
 
 
 @pytest.mark.parametrize(("name", "angle", "count"), [("sights", 90, 110), ("sights_360", 541, 16)])

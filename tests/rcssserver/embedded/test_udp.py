@@ -41,7 +41,7 @@ def test_the_handshake_and_its_refusals(embedded, connect):
     first.peer = first.listener
     assert first.ask("(dash 1)") == "(error only_init_allowed_on_init_port)"
     for greeting, reply in [
-        ("(init Old (version 12))", "(error illegal_client_version_use_version_18_or_19)"),
+        ("(init Old (version 6))", "(error illegal_client_version_use_version_7_to_19)"),
         ("(init Left (version 19) (goalie))", "(error no_more_player_or_goalie_or_illegal_client_version)"),
         ("(init Right (version 19))", "(init r 1 before_kick_off)"),
         ("(init Third (version 19))", "(error no_more_team)"),

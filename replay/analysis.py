@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from touchline.core.errors import InputError
 from touchline.protocol.logs import Log
 from touchline.replay.episodes import find_episodes
 from touchline.replay.events import Episode, Event
@@ -24,6 +25,27 @@ class Analysis:
     playing: NDArray[np.bool_] = field(default_factory=lambda: np.zeros(0, np.bool_))
     possession: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
     notes: tuple[str, ...] = ()
+
+    def episode_of_frames(self) -> NDArray[np.int64]:
+        """For each frame, the number from 1 of the episode that it is in, or 0."""
+        numbers = np.zeros(len(self.log.frames), np.int64)
+        for number, episode in enumerate(self.episodes, 1):
+            numbers[episode.first : episode.last + 1] = number
+        return numbers
+
+    def select(self, cycles: tuple[int, int] | None = None, episode: int | None = None) -> NDArray[np.int64]:
+        """The frames that lie within these cycles, both included, and in this episode. There is at least one."""
+        time, chosen = self.log.time, np.ones(len(self.log.frames), np.bool_)
+        if episode is not None:
+            if not 1 <= episode <= len(self.episodes):
+                has = f"has {len(self.episodes)}" if self.setup else "is of a match, which has none. Give --cycles"
+                raise InputError(f"There is no episode {episode}: the log {has}.")
+            chosen = self.episode_of_frames() == episode
+        frames = np.flatnonzero(chosen if cycles is None else chosen & (cycles[0] <= time) & (time <= cycles[1]))
+        if not len(frames):
+            span = f"runs from cycle {time[chosen].min()} to {time[chosen].max()}" if chosen.any() else "has no frames"
+            raise InputError(f"No frame lies in those cycles: the {'log' if episode is None else 'episode'} {span}.")
+        return frames
 
 
 def analyse(log: Log, setup: Setup | None = None) -> Analysis:

@@ -47,7 +47,7 @@ def render_page(analysis: Analysis, decisions: Decisions | None = None, name: st
         .render(
             name=name,
             log=log,
-            teams=_teams(log),
+            teams=team_names(log),
             notes=log.notes + analysis.notes,
             task=analysis.setup and analysis.setup.task,
             episodes=len(analysis.episodes),
@@ -90,10 +90,10 @@ def _game(analysis: Analysis) -> dict[str, Any]:
     modes, mode = np.unique(log.mode, return_inverse=True)
     most_stamina = np.nan_to_num(players["stamina"], posinf=0).max(initial=1)
     return {
-        "teams": _teams(log),
+        "teams": team_names(log),
         "slots": slots.tolist(),
         "region": setup and _region(setup),
-        "modes": [_describe_mode(name, _teams(log)) for name in modes.tolist()],
+        "modes": [describe_mode(name, team_names(log)) for name in modes.tolist()],
         "hasStamina": bool(most_stamina > 1),
         "bits": {"present": logs.PRESENT, "kicked": logs.KICKED, "failed": logs.KICK_FAILED, "goalie": logs.GOALIE},
         "time": _pack(log.time, "i4"),
@@ -129,11 +129,12 @@ def _game(analysis: Analysis) -> dict[str, Any]:
     }
 
 
-def _teams(log: logs.Log) -> list[str]:
-    return ["no team" if name == logs.NO_TEAM else name for name in log.teams]
+def team_names(log: logs.Log) -> tuple[str, str]:
+    left, right = ("no team" if name == logs.NO_TEAM else name for name in log.teams)
+    return left, right
 
 
-def _describe_mode(mode: str, teams: list[str]) -> str:
+def describe_mode(mode: str, teams: tuple[str, str]) -> str:
     """A play mode in words. Its last letter names the side that it favours, or else the side that is at fault."""
     name, team = mode, ""
     if mode.endswith(("_l", "_r")):

@@ -1,14 +1,16 @@
-"""Events and features as rows of CSV."""
+"""Events, positions and features as rows of CSV."""
 
 import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
+from math import isnan
 
 import numpy as np
 from numpy.typing import NDArray
 
 from touchline.core.records import MAX_TEAM
 from touchline.core.task import Task
+from touchline.protocol.logs.log import GOALIE, PRESENT
 from touchline.replay.analysis import Analysis
 from touchline.replay.events import NOBODY
 from touchline.replay.features import States
@@ -20,6 +22,11 @@ EVENT_COLUMNS = (
     *("log", "cycle", "frame", "kind", "outcome", "side", "team", "player", "x", "y"),
     *("end_cycle", "end_x", "end_y", "other_side", "other_player", "text"),
 )
+POSITION_COLUMNS = (
+    *("log", "frame", "cycle", "episode", "mode", "object", "side", "team", "player"),
+    *("x", "y", "vx", "vy", "body", "neck", "stamina"),
+)
+_FRAMES_AT_A_TIME = 500
 
 
 def to_csv(rows: Iterable[Row]) -> bytes:
@@ -58,6 +65,30 @@ def _entries(analysis: Analysis) -> Iterator[dict[str, str | float]]:
     for message in log.messages:
         if not message.text.startswith("(team_graphic"):
             yield {"cycle": message.time, "kind": "message", "text": message.text}
+
+
+def position_rows(name: str, analysis: Analysis, frames: NDArray[np.int64]) -> Iterator[Iterator[Row]]:
+    """The ball and each player on the pitch in each of these frames, some hundreds of frames at a time."""
+    log, episodes = analysis.log, analysis.episode_of_frames()
+
+    def rows(some: NDArray[np.int64]) -> Iterator[Row]:
+        for frame in some.tolist():
+            when = [name, frame, int(log.time[frame]), int(episodes[frame]) or "", str(log.mode[frame])]
+            pos, vel = complex(log.ball_pos[frame]), complex(log.ball_vel[frame])
+            yield [*when, "ball", "", "", "", *_cells(pos.real, pos.imag, vel.real, vel.imag), "", "", ""]
+            players = log.players[frame][["state", "pos", "vel", "body", "neck", "stamina"]].tolist()
+            for slot, (state, pos, vel, *others) in enumerate(players):
+                if state & PRESENT:
+                    side, index = divmod(slot, MAX_TEAM)
+                    who = ["goalie" if state & GOALIE else "player", "lr"[side], log.teams[side], index + 1]
+                    yield [*when, *who, *_cells(pos.real, pos.imag, vel.real, vel.imag, *others)]
+
+    return (rows(frames[first : first + _FRAMES_AT_A_TIME]) for first in range(0, len(frames), _FRAMES_AT_A_TIME))
+
+
+def _cells(*measures: float) -> Row:
+    """One that the log's format lacks is empty."""
+    return ["" if isnan(measure) else round(measure, 4) for measure in measures]
 
 
 def feature_columns(task: Task, with_model: bool) -> Row:

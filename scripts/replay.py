@@ -1,5 +1,6 @@
-"""`touchline replay`: summarise logs, export their events and features, and write a page that plays one."""
+"""`touchline replay`: summarise logs, export them as tables, and write a page or a video that plays one."""
 
+import re
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -25,6 +26,16 @@ Logs = Annotated[
 ]
 Html = Annotated[Path | None, typer.Option("--html", metavar="FILE", help="Write a page that plays the game.")]
 Events = Annotated[Path | None, typer.Option("--events", metavar="FILE.csv", help="Write passes, shots and the like.")]
+Video = Annotated[Path | None, typer.Option("--video", metavar="FILE", help="Write the game as a .gif or .mp4.")]
+Positions = Annotated[
+    Path | None, typer.Option("--positions", metavar="FILE.csv", help="Write a row for each object and frame.")
+]
+Cycles = Annotated[
+    str | None, typer.Option("--cycles", metavar="FIRST-LAST", help="Only these, in the video and the positions.")
+]
+Episode = Annotated[
+    int | None, typer.Option("--episode", metavar="N", min=1, help="Only this game of a task, likewise.")
+]
 Task = Annotated[
     str | None, typer.Option("--task", metavar="TASK", help="The task that was played, if the log does not show it.")
 ]
@@ -39,14 +50,18 @@ Policy = Annotated[
 def replay(
     logs: Logs,
     html: Html = None,
+    video: Video = None,
     events: Events = None,
+    positions: Positions = None,
+    cycles: Cycles = None,
+    episode: Episode = None,
     task: Task = None,
     field: options.Field = None,
     features: Features = None,
     policy: Policy = None,
     as_json: options.Json = False,
 ) -> None:
-    """Summarise game logs, export their events and features, or write a page that plays one."""
+    """Summarise game logs, export their events, positions and features, or write a page or a video of one."""
     from touchline.experiments.run.storage import write_text, writing
     from touchline.replay import tables
     from touchline.replay.features import find_states
@@ -59,17 +74,27 @@ def replay(
         raise InputError("--policy adds Q-values to the file of features. Give --features FILE.csv too.")
     if task is not None:
         load_task(task, field)
-    _check_outputs([path for path in (html, events, features) if path])
-    for path, suffixes in ((html, _HTML), (events, _CSV), (features, _CSV)):
+    if (cycles is not None or episode) and not (video or positions):
+        raise InputError("--cycles and --episode choose what goes into --video or --positions. Give one of those too.")
+    span = None if cycles is None else _read_cycles(cycles)
+    _check_outputs([path for path in (html, video, events, positions, features) if path])
+    if video:
+        from touchline.replay.video import check_format, log_pictures, write_video
+
+        check_format(video_format := video.suffix.lower().removeprefix("."))
+    for path, suffixes in ((html, _HTML), (events, _CSV), (positions, _CSV), (features, _CSV)):
         if path and path.suffix.lower() not in ("", *suffixes):
             kind = suffixes[0][1:].upper()
             raise InputError(f"{path} would hold {kind}, not {path.suffix}. Name it {path.with_suffix(suffixes[0])}.")
 
     summaries, shown, setup, model = [], None, None, None
     with ExitStack() as outputs:
-        events_file, features_file = (path and outputs.enter_context(writing(path)) for path in (events, features))
-        if events_file:
-            events_file.write(tables.to_csv([tables.EVENT_COLUMNS]))
+        events_file, positions_file, features_file, video_file = (
+            path and outputs.enter_context(writing(path)) for path in (events, positions, features, video)
+        )
+        for file, columns in ((events_file, tables.EVENT_COLUMNS), (positions_file, tables.POSITION_COLUMNS)):
+            if file:
+                file.write(tables.to_csv([columns]))
         for found in open_replays(logs, task, field, notify):
             name, analysis = str(found.path), found.analysis
             summaries.append({"log": name} | summarise(analysis))
@@ -79,10 +104,16 @@ def replay(
                 events_file.write(tables.to_csv(tables.event_rows(name, analysis)))
             if not len(analysis.log.frames):
                 continue
-            if html:
-                if shown:
-                    raise InputError(f"A page plays one game log, but here are {shown.path} and {name}. Give one.")
-                shown = found
+            if shown and (html or video):
+                both = f"{shown.path} and {name}"
+                raise InputError(f"A {'page' if html else 'video'} plays one game log, but here are {both}. Give one.")
+            shown = found
+            try:
+                frames = analysis.select(span, episode)
+            except InputError as error:
+                raise InputError(f"{name}: {error}") from None
+            if positions_file:
+                positions_file.writelines(map(tables.to_csv, tables.position_rows(name, analysis, frames)))
             if features_file:
                 if analysis.setup is None:
                     raise InputError(f"{name} does not show which task was played, if any. Give --task.")
@@ -96,8 +127,11 @@ def replay(
                 states = find_states(analysis, found.decisions)
                 q_values = model.q_values(states.features) if model else None
                 features_file.write(tables.to_csv(tables.feature_rows(name, analysis, states, q_values)))
-        if (html and not shown) or (features and not setup):
-            raise InputError(f"--{'html' if html else 'features'} needs a game log (.rcg) with frames in it.")
+        for option, path in {"html": html, "video": video, "positions": positions, "features": features}.items():
+            if path and not shown:
+                raise InputError(f"--{option} needs a game log (.rcg) with frames in it.")
+        if video_file and shown:
+            write_video(video_file, log_pictures(shown.analysis, frames), video_format)
         if html and shown:
             from touchline.replay.page import render_page
 
@@ -107,6 +141,13 @@ def replay(
         print_result(describe_log(summaries[0]), summaries[0], as_json=as_json)
     else:
         print_result(describe_logs(summaries), combine(summaries), as_json=as_json)
+
+
+def _read_cycles(text: str) -> tuple[int, int]:
+    """FIRST-LAST, of which either may be left out."""
+    if not (ends := re.fullmatch(r"([0-9]{0,9})[-:]([0-9]{0,9})", text)):
+        raise InputError(f"--cycles is {text!r}. Give the first and the last, such as 100-250, or 100- for the rest.")
+    return int(ends[1] or 0), int(ends[2] or 2**31)
 
 
 def _check_outputs(outputs: Sequence[Path]) -> None:

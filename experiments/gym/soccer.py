@@ -123,7 +123,7 @@ class SoccerEnv(gymnasium.Env[Floats, Any]):
         """The true state at the last observation, as rows of pixels."""
         if self.render_mode is None:
             return None
-        from touchline.experiments.gym.drawing import draw
+        from touchline.replay.drawing import draw
 
         return draw(self.setup, self._steps.scenes[0])
 

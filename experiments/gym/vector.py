@@ -92,7 +92,7 @@ class SoccerVectorEnv(VectorEnv[Any, Any, Any]):
     def render(self) -> tuple[Any, ...] | None:
         if self.render_mode is None:
             return None
-        from touchline.experiments.gym.drawing import draw
+        from touchline.replay.drawing import draw
 
         return tuple(draw(self.setup, scene) for scene in self._steps.scenes)
 

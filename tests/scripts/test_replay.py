@@ -6,10 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 from typer.testing import CliRunner
 
 from touchline.core.errors import InputError
 from touchline.experiments.run import Run
+from touchline.protocol.logs import read_log
 from touchline.scripts.app import app
 
 TESTS = Path(__file__).parents[1]
@@ -79,6 +81,30 @@ def test_html_writes_the_page(replay):
     assert "<canvas" in Path("game.html").read_text()
 
 
+def test_positions_has_a_row_for_each_object_in_each_chosen_frame(replay):
+    replay(GAME, "--positions", "all.csv")
+    log, table = read_log(GAME), rows("all.csv")
+    assert len(table) == len(log.frames) + log.present.sum()
+    balls = [complex(float(row["x"]), float(row["y"])) for row in table if row["object"] == "ball"]
+    assert balls == pytest.approx(log.ball_pos.tolist())
+    goalie = [row for row in table if (row["side"], row["player"]) == ("r", "1")][-1]
+    assert (goalie["object"], goalie["team"], goalie["cycle"], goalie["episode"]) == ("goalie", "Right", "17", "")
+    assert (float(goalie["x"]), float(goalie["body"])) == (log.players["pos"][-1, 11].real, log.players["body"][-1, 11])
+
+    replay(BREAKAWAY, RECORDED / "breakaway_v2.rcg.gz", "--positions", "some.csv", "--episode", 2, "--cycles", "27-")
+    table = rows("some.csv")
+    assert {(row["episode"], row["cycle"]) for row in table} == {("2", "27"), ("2", "28"), ("2", "29")}
+    assert table[0]["vx"] != "" and table[-1]["vx"] == ""  # version 2 has no velocities
+
+
+def test_a_video_has_a_frame_for_each_chosen_cycle(replay):
+    replay(BREAKAWAY, "--video", "goal.GIF", "--episode", 2)
+    replay(GAME, "--video", "start.gif", "--cycles", "2-4")
+    with Image.open("goal.GIF") as goal, Image.open("start.gif") as start:
+        assert (goal.n_frames, goal.size, goal.info["duration"]) == (18, (480, 512), 100)
+        assert start.n_frames == np.isin(read_log(GAME).time, [2, 3, 4]).sum()
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
@@ -97,6 +123,14 @@ def test_html_writes_the_page(replay):
         ([GAME, "--html", "game.mp4"], "would hold HTML, not .mp4. Name it game.html"),
         ([GAME, "--events", "events.xlsx"], "would hold CSV"),
         ([BREAKAWAY, "--features", "states.json"], "would hold CSV"),
+        ([GAME, "--video", "game.avi"], "End its name in .gif or .mp4"),
+        ([GAME, BREAKAWAY, "--video", "game.gif"], "A video plays one game log"),
+        ([RECORDED / "game_v6.rcl.gz", "--positions", "kept"], "--positions needs a game log"),
+        ([GAME, "--cycles", "1-5"], "Give one of those too"),
+        ([GAME, "--positions", "kept", "--cycles", "five"], "such as 100-250"),
+        ([GAME, "--video", "game.gif", "--cycles", "90-99"], "runs from cycle 1 to 17"),
+        ([GAME, "--video", "game.gif", "--episode", 1], "is of a match"),
+        ([BREAKAWAY, "--positions", "kept", "--episode", 99], "no episode 99: the log has"),
         ([GAME, "--events", "no/events.csv"], "no folder"),
         ([GAME, "--events", "kept", "--html", "./kept"], "same file"),
     ],

@@ -14,7 +14,7 @@ from contextlib import ExitStack
 from itertools import pairwise
 from pathlib import Path
 
-import ut_austin
+import peers
 
 from touchline.experiments.arenas.live.joining import compile_live
 from touchline.experiments.arenas.live.team import Team
@@ -30,21 +30,21 @@ def episodes(pairing: str, policy: str, cycles: int) -> list[float]:
     keepers, takers, view = pairing.split("-")
     setup = load_task("keepaway-3v2")
     compile_live(setup)
-    options = ut_austin.OPTIONS | {"visible_angle": view, "keepaway_start": "3"}
+    options = peers.UT_OPTIONS | {"visible_angle": view, "keepaway_start": "3"}
     with tempfile.TemporaryDirectory() as logs:
         with ThreadPoolExecutor() as pool, ExitStack() as stack, start_native(options, log_dir=Path(logs)) as server:
             joined = 0
             for role, whose in (("keepers", keepers), ("takers", takers)):
-                joined += ut_austin.SIZES[role]
+                joined += peers.UT_SIZES[role]
                 if whose == "ut":
-                    ut_austin.field(stack, server, role)
+                    peers.field(stack, server, "ut", role, peers.UT_SIZES[role])
                 else:
                     team = Team(setup, role, lambda _: None, load_policy(policy, setup, print))
                     playing = pool.submit(team.play, server)  # it ends when the server goes
-                    while ut_austin.glance(server).players < joined:
+                    while peers.glance(server).players < joined:
                         if playing.done():
                             playing.result()
-            while (played := ut_austin.glance(server).cycle) < cycles:
+            while (played := peers.glance(server).cycle) < cycles:
                 time.sleep(1)
         rows = [line.split() for line in next(Path(logs).glob("*.kwy")).read_text().splitlines() if line[0] != "#"]
     starts = [0, *(end for row in rows if (end := int(row[2])) < played), played]

@@ -20,7 +20,7 @@ from functools import partial
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-import ut_austin
+import peers
 
 from touchline.core.errors import InputError
 from touchline.experiments.arenas import ArenaOptions, open_arena
@@ -72,13 +72,13 @@ def ceiling(seconds: float) -> float:
 
 def ut_players(seconds: float) -> float:
     """Their hand-coded keepers against their takers."""
-    with ExitStack() as stack, start_native(ut_austin.OPTIONS) as server:
-        for team in ut_austin.SIZES:
-            ut_austin.field(stack, server, team)
-        while (first := ut_austin.glance(server)).cycle < 100:
+    with ExitStack() as stack, start_native(peers.UT_OPTIONS) as server:
+        for team in peers.UT_SIZES:
+            peers.field(stack, server, "ut", team, peers.UT_SIZES[team])
+        while (first := peers.glance(server)).cycle < 100:
             time.sleep(0.2)
         time.sleep(seconds)
-        last = ut_austin.glance(server)
+        last = peers.glance(server)
         return (last.cycle - first.cycle) / (last.when - first.when)
 
 

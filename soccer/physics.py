@@ -30,6 +30,28 @@ def kick_handicap(params: Record, distance: float, angle: float) -> float:
 
 
 @kernel
+def tackle_chance(params: Record, ball: complex, foul: bool) -> float:
+    """How likely a tackle is to reach a ball that lies here, with +x along the body."""
+    depth = params.tackle_dist if ball.real > 0 else params.tackle_back_dist
+    if abs(ball.real) >= depth or abs(ball.imag) >= params.tackle_width:
+        return 0.0
+    exponent = params.foul_exponent if foul else params.tackle_exponent
+    return max(0.0, 1.0 - (abs(ball.real) / depth) ** exponent - (abs(ball.imag) / params.tackle_width) ** exponent)
+
+
+@kernel
+def tackle_power(params: Record, angle: float) -> float:
+    """The power of a tackle that sends the ball this far off the body's line."""
+    return params.max_tackle_power - (params.max_tackle_power - params.max_back_tackle_power) * abs(angle) / 180.0
+
+
+@kernel
+def tackle_rate(params: Record, angle: float) -> float:
+    """The acceleration for each unit of a tackle's power, of a ball that lies this far off the body's line."""
+    return params.tackle_power_rate * (1.0 - abs(angle) / 360.0)
+
+
+@kernel
 def dash_rate(params: Record, angle: float) -> float:
     """The acceleration for each unit of power and effort, in a dash this far off the body's line."""
     off = abs(angle) / 90.0

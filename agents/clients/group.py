@@ -19,9 +19,11 @@ from touchline.core.records import (
     DASH,
     KEEP_VIEW,
     NO_CALL,
+    NOTHING,
     PERCEPT,
     SAY,
     SCENE,
+    TACKLE,
     TURN,
     TURN_NECK,
     Records,
@@ -285,14 +287,16 @@ class ClientGroup:
 def _lacks_a_command(percepts: Records, commands: Records, before: NDArray[np.int64]) -> int:
     """1 if the counters have not risen from `before` for one of the commands, else 0. Brings `before` up to date.
 
-    Kicks, catches and moves are left out, since the server counts only those that succeed.
+    Kicks, catches and moves are left out, since the server counts only those that succeed. So is the main command of a
+    player who was down after a tackle, which `before` notes in the place of NOTHING.
     """
     lacking = False
     for index in range(len(percepts)):
         counts, command = percepts[index].counts, commands[index]
-        for kind in range(len(counts)):
+        was_down, before[index, NOTHING] = before[index, NOTHING] > 0, percepts[index].tackle_expires
+        for kind in range(DASH, len(counts)):
             sent = (
-                (kind == command.kind and kind in (DASH, TURN))
+                (kind == command.kind and kind in (DASH, TURN, TACKLE) and not was_down)
                 or (kind == TURN_NECK and command.neck != 0)
                 or (kind == CHANGE_VIEW and command.width != KEEP_VIEW)
                 or (kind == SAY and command.say[0] != 0)

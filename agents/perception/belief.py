@@ -36,6 +36,7 @@ BELIEF = layout(
     heading="c16",  # the unit vector along the body
     neck="f8",
     effort="f8",
+    is_down="?",  # after a tackle, so that the server will take no main command in this cycle
     pos_variance="f8",
     body_variance="f8",
     ball=BALL,
@@ -71,7 +72,9 @@ def forget(belief: Record) -> None:
 def perceive(belief: Record, percept: Record) -> None:
     """Bring the belief up to this cycle."""
     belief.clock += 1
-    belief.effort = percept.effort
+    if belief.is_down:
+        belief.done.kind, belief.ball_push = rec.NOTHING, 0j
+    belief.effort, belief.is_down = percept.effort, percept.tackle_expires > 0
     belief.blinkered = not percept.has_state and view_angle(belief.params, rec.NARROW) < 360.0
     if percept.has_state:
         _copy_state(belief, percept.state)

@@ -36,7 +36,7 @@ from touchline.soccer.tasks import Seat, Setup
 from touchline.soccer.tasks import rules as r
 from touchline.soccer.tasks.features import RULE, measure
 from touchline.soccer.tasks.opponents import draw_style
-from touchline.soccer.tasks.referee import PARKED, REFEREE, UNPARKED, judge, park, place
+from touchline.soccer.tasks.referee import PARKED, REFEREE, UNPARKED, are_all_up, judge, park, place
 
 # For each role, or seat of one such as `defenders_2`, who chooses.
 Policies = Mapping[str, AnyPolicy | Caller]
@@ -330,7 +330,7 @@ def _referee(match: Record) -> int:
             _finish(match)
             park(referee, scene, orders)
             return ENDED
-    elif table.is_busy:
+    elif table.is_busy and are_all_up(scene):
         place(referee, match.rules, scene, table.seed, orders)
         _start_game(match)
     return DONE

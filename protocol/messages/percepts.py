@@ -27,6 +27,7 @@ from touchline.core.records import (
     SAY_LENGTH,
     START,
     STOP,
+    TACKLE,
     THEIRS,
     UNKNOWN,
     UNSEEN,
@@ -56,10 +57,12 @@ _VIEW_MODE, _STAMINA, _SPEED, _HEAD_ANGLE = map(key_of, ("view_mode", "stamina",
 _NARROW, _WIDE, _BALL, _PLAYER, _POST = map(key_of, ("high narrow", "high wide", "ball", "player", "post"))
 _OUR, _COACH, _REFEREE, _TRAINING = map(key_of, ("our", "coach", "referee", "training"))
 _SAID_START, _SAID_STOP, _SAID_FIELD = map(key_of, ('"start"', '"stop"', '"field'))
-_B, _FELT_B, _P, _FELT_P, _G, _K, _L = b"bBpPgkl"
+_B, _FELT_B, _P, _FELT_P, _G, _K, _L, _T = b"bBpPgklt"
 
 # In the order of a percept's `counts`, from DASH on.
-_COUNTERS = np.array([key_of(name) for name in "dash turn kick catch move turn_neck change_view say".split()])  # noqa: SIM905
+_COUNTERS = np.array(
+    [*map(key_of, ("dash", "turn", "kick", "catch", "move", "tackle", "turn_neck", "change_view", "say"))]
+)
 
 # Flags and then lines, in a table with no collisions.
 _MARK_KEYS = np.array([key_of(name) for name in (*LANDMARKS, *LINES)])
@@ -141,6 +144,12 @@ def _read_body(data: bytes, at: int, percept: Record) -> bool:
         elif key == _HEAD_ANGLE:
             percept.neck = first
             found += numbered
+        elif key == _COUNTERS[TACKLE - 1]:  # `(tackle (expires N) (count N))`
+            first, at = read_number(data, find(data, find(data, at, OPEN), SPACE))
+            second, at = read_number(data, find(data, find(data, at, OPEN), SPACE))
+            if 0 <= first < 2.0**53 and 0 <= second < 2.0**53:
+                percept.tackle_expires, percept.counts[TACKLE] = int(first), int(second)
+                found += 1
         elif key == _BALL:
             percept.collisions |= HIT_BALL
         elif key == _PLAYER:
@@ -208,7 +217,8 @@ def _read_sighting(data: bytes, name: int, at: int, team: bytes, seen: Record) -
     seen.dist_change, seen.dir_change = first if full else 0.0, second
     seen.body, at = read_number(data, at)
     seen.head, at = read_number(data, at)
-    seen.kicked = byte_at(data, read_number(data, at)[1] + 1) == _K
+    mark = byte_at(data, read_number(data, at)[1] + 1)
+    seen.kicked, seen.tackling = mark == _K, mark == _T
 
 
 @kernel
@@ -263,7 +273,18 @@ def _read_scene(data: bytes, at: int, left_team: bytes, scene: Record) -> bool:
         player.pos, player.vel = complex(x, y), complex(vx, vy)
         player.body, at = read_number(data, at)
         player.neck, at = read_number(data, at)
+        player.tackling = _is_marked(data, at, _T)
         scene.count += 1
+
+
+@kernel
+def _is_marked(data: bytes, at: int, letter: int) -> bool:
+    """Whether this letter stands alone among the rest of a player's fields, outside any brackets of their own."""
+    while at < len(data) and data[at] != CLOSE:
+        if data[at] == letter:
+            return True
+        at = find(data, at, CLOSE) + 1 if data[at] == OPEN else at + 1
+    return False
 
 
 @kernel

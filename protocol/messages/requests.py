@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from touchline.core.errors import InputError, TouchlineError
-from touchline.core.records import CATCH, DASH, KEEP_VIEW, KICK, MOVE, NO_CALL, START, TURN, Record, Records
+from touchline.core.records import CATCH, DASH, KEEP_VIEW, KICK, MOVE, NO_CALL, START, TACKLE, TURN, Record, Records
 
 VERSION = 19
 
@@ -50,7 +50,7 @@ def write_field(metres: float) -> bytes:
 def write_commands(commands: Records, done: bool) -> list[bytes]:
     """A datagram for each COMMAND, ending in `(done)` if asked. One with nothing to say is empty."""
     datagrams = []
-    for kind, power, angle, target, neck, width, say in commands.tolist():
+    for kind, power, angle, target, neck, width, say, foul in commands.tolist():
         # The server drops the rest of a datagram at a syntax error, and would then wait for its (done).
         if not math.isfinite(power + angle + neck + abs(target)):
             raise TouchlineError(f"A player's command is not finite: power {power}, angle {angle}, neck {neck}.")
@@ -62,6 +62,8 @@ def write_commands(commands: Records, done: bool) -> list[bytes]:
             text = b"(kick %.2f %.2f)" % (power, angle)
         elif kind == CATCH:
             text = b"(catch %.2f)" % angle
+        elif kind == TACKLE:
+            text = b"(tackle %.2f%b)" % (angle, b" on" * foul)
         elif kind == MOVE:
             text = b"(move %.2f %.2f)" % (target.real, target.imag)
         else:
@@ -89,7 +91,7 @@ def write_orders(orders: Record, teams: Sequence[str], seeded: bool) -> list[byt
         return []
     ball, vel = scene["ball_pos"], scene["ball_vel"]
     datagrams = [b"(move (ball) %.2f %.2f 0 %g %g)\0" % (ball.real, ball.imag, vel.real, vel.imag)]
-    for side, unum, _, pos, _, body, _ in scene["players"][: scene["count"]].tolist():
+    for side, unum, _, _, pos, _, body, _ in scene["players"][: scene["count"]].tolist():
         who = b"(player %b %d)" % (teams[side].encode(), unum)
         datagrams.append(b"(move %b %.2f %.2f %.2f 0 0)\0" % (who, pos.real, pos.imag, body))
     if call != START:

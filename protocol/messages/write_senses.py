@@ -58,7 +58,7 @@ class ArmState(NamedTuple):
 
 def write_sense_body(percept: Record, version: int, is_low: bool, arm: ArmState | None, attention: bytes) -> bytes:
     """`(sense_body T …)`. `attention` is from `write_attention`, and `arm` is None if it was never moved."""
-    time, view, stamina, effort, capacity, speed, speed_dir, neck, collisions, counts, *_ = percept.item()
+    time, view, stamina, effort, capacity, speed, speed_dir, neck, collisions, _, counts, *_ = percept.item()
     n, middle = counts.tolist(), b""
     if version >= versions.ARM:
         pointing = _ARM_AT_REST if arm is None else _write_arm(arm, round(arm.distance, 1), round(arm.from_face, 1))
@@ -95,7 +95,7 @@ def write_state(scene: Record, conditions: Sequence[Condition], arms: Mapping[in
     kinds = b"0", b"g 0" if version >= versions.FOULS else b"g"
     stamina, numbers = (b"%g %g %g %g", 4) if version >= versions.STAMINA_CAPACITY else (b"%g %g %g", 3)
     form, kick = b"((p %b %d %b) %g %g %g %g %g %g%b" + focus + b" (stamina " + stamina + b")%b)", _kick_mark(version)
-    for (side, unum, goalie, pos, vel, body, neck), condition in zip(_bodies(scene), conditions, strict=True):
+    for (side, unum, goalie, _, pos, vel, body, neck), condition in zip(_bodies(scene), conditions, strict=True):
         arm = arms.get(side * MAX_TEAM + unum - 1)
         parts.append(
             form
@@ -113,7 +113,7 @@ def _write_oldest_state(scene: Record, conditions: Sequence[Condition]) -> bytes
         return b" ".join(b"%g" % round(number, 3) for number in (pos.real, pos.imag, vel.real, vel.imag, *angles))
 
     parts = [b"(ball %b)" % rounded(complex(scene["ball_pos"]), complex(scene["ball_vel"]))]
-    for (side, unum, _, *motion), (stamina, effort, recovery, *_) in zip(_bodies(scene), conditions, strict=True):
+    for (side, unum, _, _, *motion), (stamina, effort, recovery, *_) in zip(_bodies(scene), conditions, strict=True):
         condition = stamina, round(effort, 4), round(recovery, 4)
         parts.append(b"(%b_%d %b %d %g %g)" % (SIDES[side], unum, rounded(*motion), *condition))
     return b" ".join(parts)
@@ -153,7 +153,7 @@ def write_overview(
     if is_reply:
         version = versions.ARM if version >= versions.KICK_MARK else versions.OLDEST
     kick = _kick_mark(version)
-    for (side, unum, goalie, pos, vel, body, neck), has_kicked in zip(_bodies(scene), kicked, strict=True):
+    for (side, unum, goalie, _, pos, vel, body, neck), has_kicked in zip(_bodies(scene), kicked, strict=True):
         marks = kick * has_kicked
         if arms and version >= versions.ARM and (arm := arms.get(side * MAX_TEAM + unum - 1)) and arm.expires_in:
             marks = b" %d%b" % (round(arm.on_pitch), marks)

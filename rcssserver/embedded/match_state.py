@@ -157,7 +157,16 @@ class MatchState:
         for slot, player in self._players.items():
             asked, player.intent = player.intent, Intent()
             words = tuple(asked.say.ljust(rec.SAY_LENGTH, b"\0")) if asked.say else 0
-            self._commands[slot] = asked.kind, asked.power, asked.angle, asked.target, asked.neck, asked.width, words
+            self._commands[slot] = (
+                asked.kind,
+                asked.power,
+                asked.angle,
+                asked.target,
+                asked.neck,
+                asked.width,
+                words,
+                False,
+            )
             if asked.say:
                 speech[slot] = asked.say
             player.ears.heard.clear()

@@ -1,13 +1,13 @@
-"""How commands become motion: dashes, kicks, catches, stamina, goal posts and collisions."""
+"""How commands become motion: dashes, kicks, tackles, catches, stamina, goal posts and collisions."""
 
 import math
 
 import numpy as np
 
 from touchline.core.kernel import inline_kernel, kernel
-from touchline.core.records import HIT_BALL, HIT_PLAYER, HIT_POST, Record
+from touchline.core.records import HIT_BALL, HIT_PLAYER, HIT_POST, MAX_TEAM, Record
 from touchline.core.streams import uniform
-from touchline.rcssserver.embedded.state import PHYSICS
+from touchline.rcssserver.embedded.state import PHYSICS, TACKLE_FAILED, TACKLE_IN_RANGE
 from touchline.soccer.geometry import along, cap, clamp, direction, length, norm2, polar, scale, unit, wrap
 from touchline.soccer.physics import (
     GOAL_HALF_WIDTH,
@@ -18,6 +18,9 @@ from touchline.soccer.physics import (
     dash_rate,
     kick_handicap,
     reach,
+    tackle_chance,
+    tackle_power,
+    tackle_rate,
     turn_inertia,
 )
 
@@ -73,10 +76,49 @@ def kick(world: Record, player: Record, power: float, angle: float) -> bool:
         return False
     power = clamp(power, -MAX_POWER, MAX_POWER)
     handicap = kick_handicap(params, length(offset), wrap(direction(offset) - player.body))
-    haste = 0.5 * length(ball.vel) / (params.ball_speed_max * params.ball_decay)
     ball.accel += polar(power * params.kick_power_rate * (1 - handicap), player.body + clamp(angle, -180.0, 180.0))
-    ball.accel += _noise(world, params.kick_rand * abs(power) / MAX_POWER * (1 + handicap + haste))
+    ball.accel += _noise(world, params.kick_rand * abs(power) / MAX_POWER * (1 + handicap + _haste(world)))
     return True
+
+
+@kernel
+def _haste(world: Record) -> float:
+    """What the ball's speed adds to the noise of a kick or a tackle."""
+    return 0.5 * length(world.ball.vel) / (world.params.ball_speed_max * world.params.ball_decay)
+
+
+@kernel
+def tackle(world: Record, slot: int, argument: float, foul: bool) -> None:
+    """With no referees a foul goes unpunished. It is likelier to reach the ball, and then its player stays up."""
+    params, player = world.params, world.players[slot]
+    offset = along(world.ball.pos - player.mover.pos, polar(1.0, player.body))
+    foul = foul and _has_ball(world, slot >= MAX_TEAM)
+    chance = tackle_chance(params, offset, foul)
+    player.tackle_cycles = int(params.tackle_cycles)
+    if _draw(world, 0.0, 1.0) >= chance:
+        player.tackle_bits = TACKLE_FAILED | (TACKLE_IN_RANGE if chance > 0 else 0)
+        return
+    player.tackle_bits = TACKLE_IN_RANGE
+    if not world.playing:
+        return
+    if foul:
+        player.tackle_cycles = 0
+    angle = clamp(argument, -180.0, 180.0)
+    power, noise = tackle_power(params, angle), params.kick_rand * params.tackle_rand_factor
+    if player.tackles_by_power:
+        angle, power = 0.0, clamp(argument, -params.max_back_tackle_power, params.max_tackle_power)
+        noise *= power / (params.max_tackle_power if power > 0 else -params.max_back_tackle_power) if power else 0.0
+    world.ball.accel += polar(power * tackle_rate(params, direction(offset)), player.body + angle)
+    world.ball.accel += _noise(world, noise * (1 + chance / 2 + _haste(world)))
+
+
+@kernel
+def _has_ball(world: Record, left: bool) -> bool:
+    """Whether a player of the left team, or else of the right, could kick the ball."""
+    for slot in world.slots[: world.count]:
+        if (slot < MAX_TEAM) == left and length(world.ball.pos - world.players[slot].mover.pos) <= reach(world.params):
+            return True
+    return False
 
 
 @kernel

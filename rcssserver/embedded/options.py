@@ -17,8 +17,9 @@ _RANGES = {
     **dict.fromkeys(("ball_rand", "player_rand", "kick_rand", "catch_probability"), _SHARE),
     **dict.fromkeys(("ball_decay", "player_decay", "quantize_step", "quantize_step_l"), _SHARE),
     **dict.fromkeys(("side_dash_rate", "back_dash_rate"), _SHARE),
-    **dict.fromkeys(("ball_speed_max", "player_speed_max", "kickable_margin"), _SIZE),
+    **dict.fromkeys(("ball_speed_max", "player_speed_max", "kickable_margin", "tackle_width"), _SIZE),
     **dict.fromkeys(("ball_size", "player_size"), (0.001, 3.0)),
+    "tackle_cycles": (0.0, 1000.0),  # the next game waits for a player to get up
     "stamina_capacity": (-1.0, 1e9),  # below zero it is unlimited
     "simulator_step": (1.0, 60_000.0),
 }

@@ -74,6 +74,7 @@ def _take_scene(world: Record) -> None:
         slot = np.uint64(world.slots[i])
         body, player = printed.players[i], world.players[slot]
         body.side, body.unum, body.goalie = slot >= MAX_TEAM, slot % np.uint64(MAX_TEAM) + np.uint64(1), player.goalie
+        body.tackling = player.tackle_cycles > 0
         body.pos, body.vel = as_printed(player.mover.pos), as_printed(player.mover.vel)
         if world.params.fullstate_l or world.params.fullstate_r:
             body.body, body.neck = six_digits(player.body), six_digits(player.neck)
@@ -145,7 +146,7 @@ def _feel(world: Record, player: Record, percept: Record) -> None:
     percept.stamina, percept.effort = six_digits(player.stamina), six_digits(player.effort)
     percept.capacity = player.capacity if world.spare_sights else six_digits(player.capacity)
     percept.speed, percept.speed_dir = world.columns.speed[player.column], world.columns.speed_dir[player.column]
-    percept.neck = np.trunc(player.neck) + 0.0
+    percept.neck, percept.tackle_expires = np.trunc(player.neck) + 0.0, player.tackle_cycles
     for i in range(len(percept.counts)):
         percept.counts[i] = player.counts[i]
 
@@ -235,6 +236,7 @@ def _see_movers(world: Record, slot: int, percept: Record) -> None:
         count += np.uint64(form != rec.UNSEEN)
         team = rec.OURS if (other < MAX_TEAM) == (slot < MAX_TEAM) else rec.THEIRS
         sighting.team, sighting.kicked = (team, player.did == rec.KICK) if form > rec.FELT else (rec.UNKNOWN, False)
+        sighting.tackling = (form > rec.FELT) & (player.tackle_cycles > 0)
         if form == rec.FULL:
             sighting.unum, sighting.goalie = world.scene.players[i].unum, player.goalie
     percept.n_players = count

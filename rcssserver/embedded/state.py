@@ -8,6 +8,8 @@ from touchline.soccer.params import PARAMS
 # places that its collisions would put it in.
 MOVER = layout(pos="c16", vel="c16", accel="c16", hits="i8", push="c16", pushes="i8")
 
+# As game logs tell a tackle: the ball was within its range; it failed.
+TACKLE_IN_RANGE, TACKLE_FAILED = 1, 2
 PLAYER = layout(
     present="?",
     column="u8",  # its place in the world's `targets` and `columns`
@@ -23,6 +25,9 @@ PLAYER = layout(
     recovery="f8",
     capacity="f8",
     catch_ban="i8",
+    tackle_cycles="i8",  # for which it is still down
+    tackle_bits="i8",  # of the tackle that kept it down in the last step
+    tackles_by_power="?",  # as before protocol version 12: the argument is a power, and the ball goes straight ahead
     counts=("i8", SAY + 1),
     # Its main command before the last step, and whether a kick or catch reached the ball.
     did="i8",

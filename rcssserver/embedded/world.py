@@ -101,7 +101,9 @@ def submit(worlds: Records, slot: int, command: Record) -> None:
     """Take a player's commands for this cycle. Every player that is present has one each cycle, if only NOTHING."""
     world = worlds[0]
     player = world.players[slot]
-    kind = command.kind
+    kind = rec.NOTHING
+    if not player.tackle_cycles:
+        kind, player.tackle_bits = command.kind, 0
     player.did, player.succeeded = kind, False
     # As on the official server, a kick, a catch or a move that comes to nothing is not counted.
     counted = kind == rec.DASH or kind == rec.TURN
@@ -109,6 +111,9 @@ def submit(worlds: Records, slot: int, command: Record) -> None:
         motion.dash(world, player, command.power, command.angle)
     elif kind == rec.TURN:
         motion.turn(world, player, command.angle)
+    elif kind == rec.TACKLE:
+        motion.tackle(world, slot, command.angle, command.foul)
+        counted = True
     elif not world.playing:
         if kind == rec.MOVE:
             player.mover.pos, counted = command.target if slot < MAX_TEAM else -command.target, True
@@ -140,7 +145,7 @@ def step(worlds: Records) -> None:
     for i in range(world.count):
         player = world.players[world.slots[i]]
         player.body, player.turn, player.mover.hits = wrap(player.body + player.turn), 0.0, 0
-        player.catch_ban = max(0, player.catch_ban - 1)
+        player.catch_ban, player.tackle_cycles = max(0, player.catch_ban - 1), max(0, player.tackle_cycles - 1)
         player.unseen_for += 1
         if player.did == rec.CATCH and player.succeeded:
             world.catcher = world.slots[i]

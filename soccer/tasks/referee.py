@@ -109,6 +109,15 @@ def park(referee: Record, scene: Record, orders: Record) -> None:
 
 
 @kernel
+def are_all_up(scene: Record) -> bool:
+    """Whether nobody is down after a tackle. No order of the trainer's ends that, so the next game must wait for it."""
+    down = False
+    for i in range(scene.count):
+        down |= scene.players[i].tackling
+    return not down
+
+
+@kernel
 def begin(referee: Record, rules: Record) -> None:
     """Forget the last game."""
     play = referee.play

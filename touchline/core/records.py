@@ -37,7 +37,7 @@ UNSEEN, FELT, REDUCED, FULL = 0, 1, 2, 3
 OURS, THEIRS, UNKNOWN = 0, 1, 2
 
 # A command's kind. The kinds, and the three extras after them, also index a percept's `counts`.
-NOTHING, DASH, TURN, KICK, CATCH, MOVE, TURN_NECK, CHANGE_VIEW, SAY = range(9)
+NOTHING, DASH, TURN, KICK, CATCH, MOVE, TACKLE, TURN_NECK, CHANGE_VIEW, SAY = range(10)
 KEEP_VIEW = -1
 
 
@@ -67,7 +67,8 @@ def new_record(dtype: np.dtype) -> Record:
     return new_records(dtype, 1)[0]
 
 
-BODY = layout(side="i8", unum="i8", goalie="?", pos="c16", vel="c16", body="f8", neck="f8")
+# A player is `tackling` for as long as it lies on the ground after a tackle.
+BODY = layout(side="i8", unum="i8", goalie="?", tackling="?", pos="c16", vel="c16", body="f8", neck="f8")
 
 # The true state, to six significant digits: `see_global` for the trainer, `fullstate` for a player.
 # `players[:count]` are those on the pitch, the left team first, each team in shirt order.
@@ -86,6 +87,7 @@ SIGHTING = layout(
     unum="i8",  # 0 unless the form is FULL, as are the changes and the two angles after them
     goalie="?",
     kicked="?",
+    tackling="?",
     dist="f8",
     dir="f8",
     dist_change="f8",
@@ -106,6 +108,7 @@ PERCEPT = layout(
     speed_dir="f8",
     neck="f8",
     collisions="i8",
+    tackle_expires="i8",  # cycles for which it is still down, and the server takes no main command from it
     counts=("i8", SAY + 1),
     # see: the rest of this group means nothing unless `saw`. A distance of -1 marks an unseen flag or line.
     saw="?",
@@ -126,8 +129,11 @@ PERCEPT = layout(
 )
 
 # All that one player does in one cycle, with numbers rounded to 0.01. A dash and a kick use `power` and `angle`, a
-# turn and a catch `angle`, a move `target`. `neck` is a turn_neck moment, 0 for none. `say` is padded with NULs.
-COMMAND = layout(kind="i8", power="f8", angle="f8", target="c16", neck="f8", width="i8", say=("u1", SAY_LENGTH))
+# turn and a catch `angle`, a tackle `angle` and `foul`, a move `target`. `neck` is a turn_neck moment, 0 for none.
+# `say` is padded with NULs.
+COMMAND = layout(
+    kind="i8", power="f8", angle="f8", target="c16", neck="f8", width="i8", say=("u1", SAY_LENGTH), foul="?"
+)
 
 # All that the trainer does in one cycle, with numbers rounded to 0.01. Unless `call` is NO_CALL: move the ball and then
 # each player of `scene` there, the players at rest and facing `body`; and say "start" or "stop". A START also

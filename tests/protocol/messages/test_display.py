@@ -13,7 +13,9 @@ OFFICIAL = json.loads((Path(__file__).parent / "recorded" / "displayed.json").re
 
 
 def standing(pos, body=0, moves=0, **more):
-    return Figure(pos, 0j, body, 0, 120, Condition(8000, 1, 1, 130600, False), [0, 0, 0, 0, 0, moves, 0, 0, 0], **more)
+    return Figure(
+        pos, 0j, body, 0, 120, Condition(8000, 1, 1, 130600, False), [0, 0, 0, 0, 0, moves, 0, 0, 0, 0], **more
+    )
 
 
 @pytest.mark.parametrize("version", [3, 4, 5])

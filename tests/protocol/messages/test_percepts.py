@@ -53,7 +53,8 @@ def test_every_recorded_body_is_read_exactly():
         assert ("narrow", "normal", "wide")[percept.width] == said["view_mode"][1]
         assert [percept.stamina, percept.effort, percept.capacity] == said["stamina"]
         assert [percept.speed, percept.speed_dir, percept.neck] == said["speed"] + said["head_angle"]
-        names = ("dash", "turn", "kick", "catch", "move", "turn_neck", "change_view", "say")
+        said["tackle"] = said["tackle"][1][1:]
+        names = ("dash", "turn", "kick", "catch", "move", "tackle", "turn_neck", "change_view", "say")
         assert percept.counts[r.DASH :].tolist() == [said[name][0] for name in names]
 
 
@@ -76,10 +77,10 @@ def test_every_recorded_sight_is_read_exactly():
             form = r.FELT if name[0] in "BP" else r.FULL if len(numbers) >= 4 else r.REDUCED
             padded = (*numbers, 0, 0, 0, 0)[:6]
             if name[0] in "bB":
-                ball = (form, r.OURS, 0, False, False, *padded)
+                ball = (form, r.OURS, 0, False, False, False, *padded)
             elif name[0] in "pP":
                 team = r.UNKNOWN if len(name) == 1 else r.OURS if name[1] == '"Left"' else r.THEIRS
-                players.append((form, team, (*name, 0, 0)[2], "goalie" in name, "k" in fields, *padded))
+                players.append((form, team, (*name, 0, 0)[2], "goalie" in name, "k" in fields, "t" in fields, *padded))
             elif name[0] in "fgl":
                 marks[" ".join(f"{word:g}" if isinstance(word, float) else word for word in name)] = numbers[:2]
         kind, percept = read(earlier, datagram)
@@ -93,9 +94,9 @@ def test_every_recorded_sight_is_read_exactly():
 def test_a_pointing_arm_is_not_taken_for_another_field():
     _, percept = read(b'(see 3 ((p "Leftover") 30 5 77 k) ((p "Left" 11) 3 5 0.1 2 40 50 77 k) ((p) 50 9 t))\0')
     assert percept.players[: percept.n_players].tolist() == [
-        (r.REDUCED, r.THEIRS, 0, False, True, 30, 5, 0, 0, 0, 0),
-        (r.FULL, r.OURS, 11, False, True, 3, 5, 0.1, 2, 40, 50),
-        (r.REDUCED, r.UNKNOWN, 0, False, False, 50, 9, 0, 0, 0, 0),
+        (r.REDUCED, r.THEIRS, 0, False, True, False, 30, 5, 0, 0, 0, 0),
+        (r.FULL, r.OURS, 11, False, True, False, 3, 5, 0.1, 2, 40, 50),
+        (r.REDUCED, r.UNKNOWN, 0, False, False, True, 50, 9, 0, 0, 0, 0),
     ]
 
 
@@ -109,12 +110,26 @@ def assert_scene(scene, datagram):
             name[1] in ("r", '"Right"'),
             name[2],
             name[3:4] in (["g"], ["goalie"]),
+            "t" in rest,
             complex(x, y),
             complex(u, v),
             *rest[:2],
         )
         for name, x, y, u, v, *rest in (part for part in objects if part[0][0] == "p")
     ]
+
+
+@pytest.mark.parametrize(("mark", "is_down"), [(b"", False), (b" k", False), (b" t", True), (b" t y", True)])
+def test_a_player_who_is_down_after_a_tackle_is_read_so(mark, is_down):
+    rest = b"(focus_point 0 0) (stamina 8000 1 1 130600)"
+    state = b"(fullstate 1 ((b) 0 0 0 0) ((p l 1 0) 1 1 0 0 0 0 %b%b) ((p r 1 0) 2 2 0 0 0 0 %b t))\0" % (
+        rest,
+        mark,
+        rest,
+    )
+    assert read(state)[1].state.players["tackling"][:2].tolist() == [is_down, True]
+    body = recorded(b"sense_body")[0].replace(b"(tackle (expires 0) (count 0))", b"(tackle (expires 9) (count 4))")
+    assert (read(body)[1].tackle_expires, read(body)[1].counts[r.TACKLE]) == (9, 4)
 
 
 def test_every_recorded_true_state_is_read_exactly():

@@ -22,6 +22,8 @@ def command(**fields):
         ({"kind": r.KICK, "power": 0.01, "angle": 180}, b"(kick 0.01 180.00)"),
         ({"kind": r.TURN, "angle": 3, "neck": -45.5}, b"(turn 3.00)(turn_neck -45.50)"),
         ({"kind": r.CATCH, "angle": -20}, b"(catch -20.00)"),
+        ({"kind": r.TACKLE, "angle": 30}, b"(tackle 30.00)"),
+        ({"kind": r.TACKLE, "foul": True}, b"(tackle 0.00 on)"),
         ({"kind": r.MOVE, "target": -10 + 2j}, b"(move -10.00 2.00)"),
         ({"width": r.NARROW, "say": b"a)(b"}, b'(change_view narrow)(say "a)(b")'),
     ],
@@ -54,7 +56,7 @@ def test_the_trainer_moves_the_ball_first_and_speaks_last():
     assert write_orders(orders, ("A", "B"), seeded=True) == []
     orders.call, orders.seed = r.START, 2**62 - 1
     orders.scene.ball_pos, orders.scene.count = -6 - 6.5j, 1
-    orders.scene.players[0] = (r.RIGHT, 2, False, 1.25 + 3j, 0, -90, 0)
+    orders.scene.players[0] = (r.RIGHT, 2, False, False, 1.25 + 3j, 0, -90, 0)
     moves = [b"(move (ball) -6.00 -6.50 0 0 0)\0", b"(move (player B 2) 1.25 3.00 -90.00 0 0)\0"]
     assert write_orders(orders, ("A", "B"), seeded=False) == [*moves, b"(recover)\0", b"(say start)\0"]
     assert write_orders(orders, ("A", "B"), seeded=True)[-2] == b"(seed 4611686018427387903)\0"

@@ -28,7 +28,7 @@ def random_command(rng):
 
 def meaning(percept):
     """The fields that mean something in this cycle."""
-    found = {name: percept[name].tolist() for name in percept.dtype.names[:10]}
+    found = {name: percept[name].tolist() for name in percept.dtype.names[:11]}
     if percept["saw"]:
         for kind in ("flag", "line"):
             dist = percept[f"{kind}_dist"]

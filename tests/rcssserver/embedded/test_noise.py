@@ -19,6 +19,7 @@ def outcomes(field, *, ball, ball_vel=0j, vel=0j, command=(rec.NOTHING, 0, 0), *
     (order["kind"], order["power"], order["angle"]), order["width"] = command, rec.KEEP_VIEW
     player, found = worlds[0]["players"][0], []
     for _ in range(SAMPLES):
+        player["tackle_cycles"] = 0
         world.move_ball(worlds, ball, ball_vel)
         world.move_player(worlds, 0, 0j, 0.0, vel)
         world.submit(worlds, 0, order)
@@ -51,6 +52,15 @@ def test_a_kick_strays_more_for_an_awkward_and_a_fast_ball():
     # The ball is square to the body and halfway out in the margin, at half of 2.82 m a cycle.
     balls = outcomes("ball", ball=0.735j, ball_vel=1.41j, command=(rec.KICK, 50, 0), ball_rand=0)
     assert_uniform(balls - (0.735j + 1.41j + 50 * 0.027 * 0.75), 0.1 * 0.5 * (1 + 0.25 + 0.25))
+
+
+def test_a_tackle_is_less_likely_and_less_wild_far_out():
+    chance, still = 1 - (1.6 / 2) ** 6 - (1 / 1.25) ** 6, 1.6 + 1j
+    balls = outcomes("ball", ball=still, command=(rec.TACKLE, 0, 90), ball_rand=0)
+    assert np.mean(balls != still) == pytest.approx(chance, abs=0.04)
+    # At a right angle it has half the power, and for a ball 32° off the body's line it loses 32/360 of that.
+    push = 50j * 0.027 * (1 - np.angle(still, deg=True) / 360)
+    assert_uniform(balls[balls != still] - still - push, 0.1 * 2 * (0.5 + chance / 2 + 0.5))
 
 
 def test_half_the_sightings_at_thirty_metres_lose_their_details():

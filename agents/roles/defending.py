@@ -16,6 +16,7 @@ from touchline.agents.roles.positioning import (
 from touchline.agents.roles.possession import HELD_SPEED, NOBODY, holder_among
 from touchline.agents.skills.kicking import hold
 from touchline.agents.skills.running import face, first_to_ball, go_to, intercept, set_command
+from touchline.agents.skills.tackling import tackle
 from touchline.core import records as rec
 from touchline.core.kernel import kernel
 from touchline.core.records import Record
@@ -59,6 +60,8 @@ def play_opponent(mind: Record, command: Record, rules: Record) -> None:
     goalie = goalie_among(belief, ME + 1, belief.n_ours - 1) if rules.has_goalie else NOBODY
     first, ours, _ = first_to_ball(belief, ME, belief.n_ours, goalie, ball_vel)
     receiver, theirs, origin = first_to_ball(belief, OPPONENTS, belief.n_theirs, NOBODY, ball_vel)
+    if style.tackle_risk > 0 and theirs <= ours and tackle(belief, command, style.tackle_risk):
+        return
     is_ours, may_be_ours = first == ME and ours < theirs, first == ME and ours <= theirs + style.daring
     is_paired = style.pressers >= 2 and belief.clock < style.patience
     if style.anticipation > 0:

@@ -12,6 +12,7 @@ from touchline.soccer.params import DEFAULTS
 from touchline.soccer.physics import GOAL_CENTER, GOAL_LINE, TOUCH_LINE
 from touchline.soccer.tasks import rules as r
 from touchline.soccer.tasks.breakaway import BreakAway, earned
+from touchline.soccer.tasks.opponents import Family
 from touchline.soccer.tasks.referee import draw, draw_below, is_goal
 from touchline.soccer.tasks.roles import Action, Features, Predicate
 from touchline.soccer.tasks.spec import Region, SoccerTask
@@ -23,6 +24,7 @@ _DEPTH, _WIDTH = 0.2, 0.8  # the shares of the field's length and width in which
 _OFFSETS = (-1 - 1j, -1 + 1j, 1 + 1j, 1 - 1j, 2j, -2j, -2 - 2j, -2 + 2j, 2 + 2j, 2 - 2j, 2 + 0j)
 _ORIGINAL_OFFSETS = 10  # the last is only for an eleventh attacker
 _INSIDE, _OUTSIDE = 0.01, 0.1  # metres from the left edge: the ball's least, and an attacker's most
+_TACKLE_RISKS = {"varied": (0.0, 0.5), "strong": (0.25, 0.25)}  # the least and the greatest of each family
 # Places in `play.memory`. From _CARRIED on, each attacker has the ball's distance from the goal when it was last paid.
 _LAST_TOUCH, _GOALIE_HAS_IT, _CARRIED = range(3)
 
@@ -129,6 +131,13 @@ class HalfFieldOffense(SoccerTask):
     definitions = BreakAway.definitions
     start, ending, earned = staticmethod(start), staticmethod(ending), staticmethod(earned)
     reward = staticmethod(reward)
+
+    def families(self) -> dict[str, Family]:
+        families = super().families()
+        for name, risks in _TACKLE_RISKS.items():
+            ends = zip(families[name], risks, strict=True)
+            families[name] = Family(*(style._replace(tackle_risk=risk) for style, risk in ends))
+        return families
 
     def default_field(self) -> float:
         return GOAL_LINE

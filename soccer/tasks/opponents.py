@@ -49,6 +49,8 @@ class Style(NamedTuple):
     shading: float = 0.0  # share of the way to its place for the likeliest receiver, while the ball is out of range
     rush: float = 3.0  # it goes for an attacker this near
     shuffle: float = 4.0  # its own `sidestep`
+    # An outfield player tackles for a ball that it cannot get first, if its chance of missing is below this.
+    tackle_risk: float = 0.0
 
 
 class Family(NamedTuple):

@@ -22,7 +22,7 @@ from touchline.learning.learners import Learner, LearnerSettings, choose_setting
 from touchline.learning.loop import TrainingLoop
 from touchline.soccer.tasks import load_task
 
-SETUP = load_task("breakaway-3v2")
+SETUP = load_task("breakaway-3v2", opponents="basic")
 
 
 def run(settings: LearnerSettings, advice: str | None, seed: int, games: int) -> tuple[Learner, list[float]]:

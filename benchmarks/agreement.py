@@ -28,7 +28,7 @@ def main() -> None:
     seeds, all_agree = testing_seeds((1 + EMBEDDED_SHARE) * arguments.tests), True
     print(f"{'task':19}{'policy':11}{'embedded':>16}{'official':>16}{'gap':>8}{'in s.e.':>8}{'missed':>7}  verdict")
     for name in arguments.tasks:
-        setup = load_task(name)
+        setup = load_task(name, opponents="basic")
         with trained(setup, arguments) as run:
             policies: dict[str, AnyPolicy] = {"random": "random", "hand-coded": "hand-coded"}
             policies["trained"] = run.model().policy()

@@ -23,7 +23,9 @@ LAST_JUDGEMENT = 200
 
 def library(task: str, games: int, seed: int) -> list[Source]:
     """A good source, then four bad ones."""
-    good, novice = (run_plan(Plan(task=task, games=n, seed=seed), keep=True).source for n in (games, 1))
+    good, novice = (
+        run_plan(Plan(task=task, opponents=["basic"], games=n, seed=seed), keep=True).source for n in (games, 1)
+    )
     model, rng = good.model, np.random.default_rng(seed)
     curves = model.weights.reshape(len(model.actions), model.inputs, -1)
     sabotaged = {
@@ -37,7 +39,7 @@ def library(task: str, games: int, seed: int) -> list[Source]:
 
 def trial(task: str, games: int, seed: int, sources: list[Source]) -> list[float]:
     """The areas with no source, with one bad source and with all four; and whether the good one was chosen."""
-    plan = Plan(task=task, games=games, seed=seed, transfer="auto")
+    plan = Plan(task=task, opponents=["basic"], games=games, seed=seed, transfer="auto")
     areas = [
         run_plan(plan.model_copy(update={"transfer": "auto" if given else None}), given).scores.sum()
         for given in ([], [sources[1 + seed % 4]], sources[1:])

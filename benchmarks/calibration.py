@@ -56,7 +56,7 @@ def main() -> None:
     parser.set_defaults(games=3000)
     arguments = parser.parse_args()
     for name in arguments.tasks:
-        setup = load_task(name)
+        setup = load_task(name, opponents="basic")
         task, arena = setup.task, EmbeddedArena(setup)
         with trained(setup, arguments) as run:
             model = run.model()

@@ -17,7 +17,7 @@ def main() -> None:
     print("|---" * 8 + "|")
     for task in ("keepaway-3v2", "movedownfield-3v2", "breakaway-2v1"):
         for preset in ("paper", "default"):
-            result = run_plan(Plan(task=task, preset=preset, games=1500, seed=1000), keep=True)
+            result = run_plan(Plan(task=task, opponents=["basic"], preset=preset, games=1500, seed=1000), keep=True)
             source = result.source
             assert source is not None
             mapping = derive_mapping(source.task, source.task)

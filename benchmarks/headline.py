@@ -30,6 +30,7 @@ SAMPLED = (20, 60, 100)
 def ours(task: str, seed: int, games: int, *more: str) -> tuple[float, int]:
     with tempfile.TemporaryDirectory() as folder:
         line = ["train", task, "--games", str(games), "--seed", str(seed), "--out", folder, "--json", *more]
+        line += ["--opponents", "basic"]
         started = time.perf_counter()
         done = subprocess.run([sys.executable, "-m", "touchline.scripts", *line], capture_output=True, check=True)
         return time.perf_counter() - started, json.loads(done.stdout)["cycles"]
@@ -43,7 +44,7 @@ def highs_seconds(task: str, seed: int) -> float:
         return solve(data, *args, **options)
 
     with patch.object(learner, "solve", keep):
-        run_plan(Plan(task=task, games=GAMES, seed=seed, preset="paper"))
+        run_plan(Plan(task=task, opponents=["basic"], games=GAMES, seed=seed, preset="paper"))
     started = time.process_time()
     for data, options in filter(None, programs):
         # With no advice each action is a program of its own, which is the quicker way for HiGHS.

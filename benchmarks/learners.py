@@ -60,7 +60,9 @@ def show_learners(results: Results, borrowed: Mapping[str, Arm]) -> None:
             needed = ["never" if isnan(games) else f"{games:,.0f}" for games in reached]
             seconds = np.mean([trial.seconds for trial in arm.trials])
             show_row(f"`{scenario.task}`", f"`{name}`", str(len(arm.trials)), *levels, *needed, f"{seconds:.1f}")
-        games = EmbeddedArena(load_task(scenario.task)).play("hand-coded", game_seeds(Purpose.TESTING, 1000, 2000))
+        games = EmbeddedArena(load_task(scenario.task, opponents="basic")).play(
+            "hand-coded", game_seeds(Purpose.TESTING, 1000, 2000)
+        )
         show_row(f"`{scenario.task}`", "`hand-coded`", *[""] * 3, figure(np.array([g.score for g in games])), *[""] * 3)
 
 

@@ -60,7 +60,7 @@ def main() -> None:
     arguments = parser.parse_args()
     print(f"{'task':20}{'random':>8}{'hand-coded':>12}{'learned':>9}{'missed cycles':>22}  each run")
     for name in arguments.tasks:
-        setup, runs = load_task(name), []
+        setup, runs = load_task(name, opponents="basic"), []
         arena = EmbeddedArena(setup)
         random, coded = (evaluate(arena, policy, testing_seeds(1000)).score_mean for policy in setup.policies[:2])
         for seed in range(FIRST_SEED, FIRST_SEED + arguments.seeds):

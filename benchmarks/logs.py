@@ -42,7 +42,7 @@ _PLAYER = re.compile(r"\(\(([lr]) (\d+)\) \d+ (\S+) (\S+) (\S+) ")
 
 def record(task: str, games: int, folder: Path, server: str = "udp", vision: str = "noisy") -> Path:
     options = ArenaOptions(server=server, vision=vision, record=folder)
-    with open_arena(load_task(task), options, lambda _: None) as arena:
+    with open_arena(load_task(task, opponents="basic"), options, lambda _: None) as arena:
         arena.play("hand-coded", range(games))
     return next(folder.glob("*.rcg"))
 

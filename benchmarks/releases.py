@@ -52,6 +52,7 @@ def touchline(package: Path, *line: object) -> dict:
 
 
 def play(package: Path, task: str, games: int, *more: object) -> tuple[float, object]:
+    more += ("--opponents", "basic") if package == CHECKOUT else ()  # the only ones that the old release has
     result = touchline(package, "play", task, "--policy", "hand-coded", "--games", games, *more)
     return result["cycles"] / result["seconds"], (result["cycles"], result["score_mean"])
 

@@ -101,7 +101,7 @@ def shot_saved(arena: EmbeddedMatches, seed: int, distance: float, angle: float,
 
 
 def drill(label: str, task: str, field: float, seeds: range, trial: Callable[..., float], *settings: float) -> Row:
-    arenas = [EmbeddedMatches(load_task(task, field), vision) for vision in VISIONS]
+    arenas = [EmbeddedMatches(load_task(task, field, opponents="basic"), vision) for vision in VISIONS]
     return label, [f"{np.mean([trial(arena, seed, *settings) for seed in seeds]):.2f}" for arena in arenas]
 
 
@@ -130,7 +130,7 @@ def saving(seeds: range) -> Iterator[Row]:
 
 def belief_errors(vision: str, seeds: range) -> np.ndarray:
     """In every tenth cycle of KeepAway, each player's error in its place, its facing, the ball and the others."""
-    arena = EmbeddedMatches(load_task("keepaway-3v2"), vision)
+    arena = EmbeddedMatches(load_task("keepaway-3v2", opponents="basic"), vision)
     world, errors = arena.worlds[0], []
     slots = world.slots[: world.count]
     for seed in seeds:
@@ -160,7 +160,7 @@ def sensing(seeds: range) -> Iterator[Row]:
 
 def handicapped_score(task: str, seeds: range, team: slice, field: str | None) -> str:
     """`hand-coded` with the cone, while the server wipes this field of one team's players after each cycle."""
-    arena, scores = EmbeddedMatches(load_task(task), "cone"), []
+    arena, scores = EmbeddedMatches(load_task(task, opponents="basic"), "cone"), []
     wiped = arena.worlds["players"][field][0, team] if field else np.zeros(0)
     for seed in seeds:
         arena.begin({arena.setup.role: "hand-coded"}, seed)

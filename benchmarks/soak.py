@@ -38,7 +38,7 @@ def main() -> None:
     parser.add_argument("--learn", action="store_true", help="solve the paper's LPs after each batch, with HiGHS")
     arguments = parser.parse_args()
 
-    setup = load_task(arguments.task)
+    setup = load_task(arguments.task, opponents="basic")
     learner = KbkrLearner(setup.task, PRESETS["paper"], 0) if arguments.learn else None
     if learner:
         embedded = EmbeddedArena(setup)

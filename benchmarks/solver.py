@@ -47,7 +47,7 @@ def timed(*args: Any, **options: Any) -> tuple[Solution, float]:
 
 
 def compare_run(name: str, preset: str, kind: str, last: Any, games: int, every: int, seed: int) -> QFunction:
-    setup, advice, parts = load_task(name), None, Parts()
+    setup, advice, parts = load_task(name, opponents="basic"), None, Parts()
     task, exact = setup.task, preset == "default" or kind == "none"
     if kind == "policy":
         parts = Parts(preferences=Preferences(last, tuple(range(len(task.actions))), 0.01 * task.value_range))

@@ -85,7 +85,7 @@ def ut_players(seconds: float) -> float:
 def ours(task: str, options: ArenaOptions, seconds: float) -> float:
     seeds = itertools.count()
     batch = 25 if options.server == "embedded" else 2
-    with open_arena(load_task(task), options, print) as arena:
+    with open_arena(load_task(task, opponents="basic"), options, print) as arena:
 
         def play() -> int:
             return sum(game.cycles for game in arena.play("hand-coded", list(itertools.islice(seeds, batch))))

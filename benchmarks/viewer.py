@@ -32,7 +32,7 @@ COUNT_FRAMES = """(seconds) => new Promise((resolve) => {
 
 
 def record(folder: Path) -> Path:
-    with open_arena(load_task("movedownfield-11v11"), ArenaOptions(record=folder), print) as arena:
+    with open_arena(load_task("movedownfield-11v11", opponents="basic"), ArenaOptions(record=folder), print) as arena:
         cycles = seed = 0
         while cycles < CYCLES:
             cycles += arena.play("hand-coded", [seed])[0].cycles
@@ -75,7 +75,7 @@ def main() -> None:
             print(f"{row}{paused:12.0f}{slow:6.0f}{fast:6.0f}", flush=True)
 
         for task in ("breakaway-3v2", "keepaway-3v2"):
-            run = train(load_task(task), 250, folder / task)
+            run = train(load_task(task, opponents="basic"), 250, folder / task)
             started = time.process_time()
             size = sum(len(showing.viewer) for showing in before_and_after(run))
             print(f"A report's games, {task}: {time.process_time() - started:.2f} s of CPU, {size / 1e6:.2f} MB")

@@ -45,7 +45,7 @@ class SoccerEnv(gymnasium.Env[Floats, Any]):
     ) -> None:
         if render_mode not in (None, "rgb_array"):
             raise InputError(f"There is no render_mode {render_mode!r}. Give rgb_array, or watch=True for the monitor.")
-        self.setup, self.render_mode = load_task(task, field, physics=physics), render_mode
+        self.setup, self.render_mode = load_task(task, field, physics=physics, opponents="basic"), render_mode
         self.options = ArenaOptions(server, vision, image, watch=watch, record=None if record is None else Path(record))
         self.task = self.setup.task
         self.feature_names, self.action_names = tuple(f.name for f in self.task.features), self.task.actions

@@ -30,6 +30,7 @@ class Table(BaseModel):
 
     field: float | None = None
     physics: dict[str, float | bool | str] = Field(default={}, alias="set")
+    opponents: Names | None = None
     vision: Literal["noisy", "cone", "full"] | None = None
     server: Literal["embedded", "udp", "native", "container"] | None = None
     learner: str | None = None

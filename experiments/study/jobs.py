@@ -53,6 +53,8 @@ def spell_out(plan: Plan) -> dict[str, Any]:
         "task": domain.task.name,
         "task_version": domain.task.version,
         "field": domain.field,
+        # Jobs of release 0.1.0 met the basic opponents, and keep their keys.
+        "opponents": None if domain.opponents in ((), ("basic",)) else domain.opponents,
         "set": domain.physics or None,
         "learner": settings.learner,
         "settings": settings.model_dump(mode="json"),

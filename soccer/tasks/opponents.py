@@ -14,7 +14,7 @@ from touchline.core.kernel import kernel
 from touchline.core.records import Record, layout
 from touchline.core.streams import below, seed_streams, uniform
 
-DEFAULT_OPPONENTS = "basic"
+DEFAULT_OPPONENTS = "varied"
 MAX_FAMILIES = 8
 _STREAMS_OF_THE_STYLES = 16
 

@@ -14,7 +14,7 @@ from touchline.experiments.arenas.embedded import EmbeddedArena
 from touchline.soccer.tasks import load_task
 
 SEEDS = range(1000, 1012)
-KEEPAWAY, BREAKAWAY = load_task("keepaway-3v2"), load_task("breakaway-3v3")
+KEEPAWAY, BREAKAWAY = load_task("keepaway-3v2", opponents="basic"), load_task("breakaway-3v3", opponents="basic")
 
 
 def assert_same(games, others):

@@ -49,6 +49,6 @@ def digest(games):
 
 @pytest.mark.parametrize(("task", "vision", "policy"), DIGESTS)
 def test_games_are_those_of_the_first_release(task, vision, policy):
-    with open_arena(load_task(task), ArenaOptions(vision=vision)) as arena:
+    with open_arena(load_task(task, opponents="basic"), ArenaOptions(vision=vision)) as arena:
         games = arena.play(policy, range(GAMES))
     assert digest(games) == DIGESTS[task, vision, policy]

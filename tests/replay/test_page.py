@@ -21,7 +21,7 @@ from touchline.replay.events import Event
 from touchline.replay.page import ENDINGS, render_page
 from touchline.soccer.tasks import load_task
 
-SETUP = load_task("breakaway-3v2")
+SETUP = load_task("breakaway-3v2", opponents="basic")
 RULES = """
 IF timeLeft >= 0 THEN prefer moveAhead over moveAway
 IF timeLeft >= 0 THEN prefer moveAway over moveAhead

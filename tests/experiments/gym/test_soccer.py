@@ -215,7 +215,9 @@ def test_a_soccer_environment_as_a_task_keeps_each_steps_duration_and_the_tasks_
     domain = load_domain("gym:touchline.experiments.gym:KeepAway-v0")
     with open_arena(domain) as arena:
         (game,) = arena.play(lambda features: int(features[2] < 4), [3])
-    (plain,) = EmbeddedArena(load_domain("keepaway-3v2")).play(lambda features: int(features[2] < 4), [3])
+    (plain,) = EmbeddedArena(load_domain("keepaway-3v2", opponents="basic")).play(
+        lambda features: int(features[2] < 4), [3]
+    )
     assert np.array_equal(game.duration, plain.duration) and game.duration.max() > 1
     assert domain.make().spec.max_episode_steps > 3000
 

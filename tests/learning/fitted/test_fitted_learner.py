@@ -172,7 +172,7 @@ def test_a_part_orders_actions_that_were_never_taken(parts):
 
 @pytest.mark.parametrize(("task", "hand_coded"), [("breakaway-3v2", 0.42), ("keepaway-4v3", 8.2)])
 def test_the_default_learner_passes_the_hand_coded_policy_within_500_games(task, hand_coded):
-    assert run_plan(Plan(task=task, games=500)).scores[-200:].mean() > 1.2 * hand_coded
+    assert run_plan(Plan(task=task, games=500, opponents=["basic"])).scores[-200:].mean() > 1.2 * hand_coded
 
 
 def test_of_actions_that_earn_the_same_the_quickest_is_chosen():

@@ -193,9 +193,9 @@ def test_what_it_cannot_do_is_refused_with_a_way_out(arguments, reason):
 
 
 def test_a_resumed_run_is_the_same_and_its_policy_scores_goals(tmp_path):
-    setup = load_task("breakaway-2v1")
+    setup = load_task("breakaway-2v1", opponents="basic")
     train(setup, 260, tmp_path / "run", settings=SarsaSettings())
     run = train(setup, 1000, tmp_path / "run", settings=SarsaSettings())
-    assert run.scores() == run_plan(Plan(task="breakaway-2v1", learner="sarsa")).scores.tolist()
+    assert run.scores() == run_plan(Plan(task="breakaway-2v1", opponents=["basic"], learner="sarsa")).scores.tolist()
     games = EmbeddedArena(setup).play(load_policy(str(run.folder), setup), range(100))
     assert np.mean([each.score for each in games]) > 0.5  # random play scores 0.04

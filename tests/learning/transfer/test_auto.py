@@ -14,7 +14,9 @@ TARGET = "movedownfield-4v3"
 
 @pytest.fixture(scope="module")
 def good():
-    return replace(run_plan(Plan(task="movedownfield-3v2", games=400), keep=True).source, name="good")
+    return replace(
+        run_plan(Plan(task="movedownfield-3v2", opponents=["basic"], games=400), keep=True).source, name="good"
+    )
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +26,7 @@ def negated(good):
 
 @pytest.fixture(scope="module")
 def scratch():
-    return run_plan(Plan(task=TARGET, games=100), keep=True)
+    return run_plan(Plan(task=TARGET, opponents=["basic"], games=100), keep=True)
 
 
 def judged(sources, scratch, games=100):
@@ -35,7 +37,9 @@ def judged(sources, scratch, games=100):
 
 
 def test_it_finds_the_good_source_among_bad_ones_and_says_why(good, negated, scratch):
-    car = run_plan(Plan(task="gym:MountainCar2D-v0?max_episode_steps=5", games=2), keep=True).source
+    car = run_plan(
+        Plan(task="gym:MountainCar2D-v0?max_episode_steps=5", opponents=["basic"], games=2), keep=True
+    ).source
     method, parts = judged([negated, car, good], scratch)
     assert method.source is good and parts.start is not None
     left_out, decision, *mappings = method.notes()
@@ -66,5 +70,5 @@ def test_a_function_that_knows_only_which_actions_are_good_on_average_foretells_
 
 
 def test_it_speeds_learning_with_no_mapping_given(good, scratch):
-    scores = run_plan(Plan(task=TARGET, games=100, transfer="auto"), [good]).scores
+    scores = run_plan(Plan(task=TARGET, opponents=["basic"], games=100, transfer="auto"), [good]).scores
     assert scores.mean() > 1.5 * scratch.scores.mean()

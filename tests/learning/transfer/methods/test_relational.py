@@ -172,7 +172,7 @@ def test_a_demonstration_ends_and_leaves_nothing_behind(strikers, name):
 
 @pytest.fixture(scope="module")
 def trained():
-    return run_plan(Plan(task="movedownfield-3v2", games=150), keep=True).source
+    return run_plan(Plan(task="movedownfield-3v2", opponents=["basic"], games=150), keep=True).source
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
@@ -180,6 +180,6 @@ def trained():
     ("transfer", "options"), [("skill", {}), ("macro", {}), ("mln", {}), ("mln", {"network": False})]
 )
 def test_each_method_changes_the_first_games_of_any_learner(trained, transfer, options, learner):
-    plan = Plan(task="movedownfield-4v3", games=25, learner=learner)
+    plan = Plan(task="movedownfield-4v3", opponents=["basic"], games=25, learner=learner)
     result = run_plan(plan.model_copy(update={"transfer": transfer, "options": options}), [trained])
     assert result.scores.mean() > run_plan(plan).scores.mean()

@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from touchline.core.records import HIT_BALL, HIT_PLAYER, HIT_POST, MAX_PLAYERS, MAX_TEAM, SAY
+from touchline.core.records import HIT_BALL, HIT_PLAYER, HIT_POST, MAX_PLAYERS, MAX_TEAM, SAY, TACKLE
 from touchline.protocol.messages.official import PLAY_MODES
 from touchline.protocol.messages.write_senses import SIDES, Condition, logged_counts
 
 RCG_HEADER = b"ULG6\n"
 # A version 6 log holds players as a version 5 monitor gets them.
 _RCG_VERSION = 5
-# Bits of a player's state. The one above a kick's or a catch's marks it as failed.
-_PRESENT, _KICKED, _GOALIE, _CAUGHT = 0x1, 0x2, 0x8, 0x10
+# Bits of a player's state. The one above a kick's, a catch's or a tackle's marks it as failed.
+_PRESENT, _KICKED, _GOALIE, _CAUGHT, _TACKLED = 0x1, 0x2, 0x8, 0x10, 0x1000
 _HITS = {HIT_BALL: 0x400, HIT_PLAYER: 0x800, HIT_POST: 0x10000}
 
 
@@ -30,6 +30,7 @@ class Figure(NamedTuple):
     caught: bool = False  # like `kicked`, true of any attempt
     failed: bool = False
     collisions: int = 0
+    tackle_bits: int = 0  # 1 if the ball was within its range, 2 if it failed
     is_low: bool = False  # the quality of its view
 
 
@@ -94,12 +95,12 @@ def _player(slot: int, figure: Figure, version: int, present: bool) -> bytes:
     side, number = divmod(slot, MAX_TEAM)
     attempt = _KICKED * figure.condition.kicked + _CAUGHT * figure.caught
     state = _PRESENT * present + _GOALIE * figure.goalie + attempt + (attempt << 1) * figure.failed
-    state += sum(flag for bit, flag in _HITS.items() if figure.collisions & bit)
+    state += _TACKLED * figure.tackle_bits + sum(flag for bit, flag in _HITS.items() if figure.collisions & bit)
     stamina = b"%g %g %g" % figure.condition[:3] + (b" %g" % figure.condition.capacity if version >= 4 else b"")
     who = b"(%b %d) 0 %b" % (SIDES[side], number + 1, b"%#x" % state if state else b"0")
     view = b"l" if figure.is_low else b"h", figure.view_angle
     pose = b"%g %g (v %b %g)" % (round(figure.body, 3), round(figure.neck, 3), *view)
-    counts = b"%d %d %d %d %d %d %d %d 0 0 0" % logged_counts(figure.counts)
+    counts = b"%d %d %d %d %d %d %d %d %d 0 0" % (*logged_counts(figure.counts), figure.counts[TACKLE])
     if version >= 5:
         pose, counts = pose + b" (fp 0 0)", counts + b" 0"
     return b"(%b %b %b (s %b) (c %b))" % (who, _motion(figure.pos, figure.vel), pose, stamina, counts)

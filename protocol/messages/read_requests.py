@@ -65,7 +65,6 @@ _NUMERIC = _forms(
     kick=rb"~#~#",
     catch=rb"~#",
     move=rb"~#~#",
-    tackle=rb"~#(?:~(?:on|off|true|false))?",
     long_kick=rb"~#~#",
     change_focus=rb"~#~#",
     pointto=rb"~(?:#~#|off)",
@@ -80,6 +79,7 @@ _WORDY = _forms(
     attentionto=rb"~(?:off|([-\w]+)~(-?\d{1,9}))",
     ear=rb"\s*\((on|off)(?:~([-\w]+))??(?:~(partial|complete|p|c))?\s*\)",
 )
+_TACKLE = _forms(tackle=rb"~#(?:~(?:(on|true)|off|false))?")[b"tackle"]
 _LEGS = re.compile(rb"(?:\s*\((?:l|r|left|right)\s+%b\s+%b\s*\)){1,2}\s*\)\s*" % (_NUMBER, _NUMBER))
 
 
@@ -95,6 +95,8 @@ def read_commands(datagram: bytes) -> Iterator[Request]:
             yield Request(name.decode(), tuple([_bounded(float(n)) for n in found.groups() if n]))
         elif name in _WORDY and (found := _WORDY[name].match(datagram, at)):
             yield Request(name.decode(), tuple(filter(None, found.groups())))
+        elif name == b"tackle" and (found := _TACKLE.match(datagram, at)):
+            yield Request("tackle", (_bounded(float(found[1])), bool(found[2])))
         elif name == b"dash" and (found := _LEGS.match(datagram, at)):
             yield Request("two_leg_dash", ())
         else:

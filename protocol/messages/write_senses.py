@@ -15,6 +15,7 @@ from touchline.core.records import (
     MAX_TEAM,
     MOVE,
     SAY,
+    TACKLE,
     TURN,
     TURN_NECK,
     Record,
@@ -58,11 +59,11 @@ class ArmState(NamedTuple):
 
 def write_sense_body(percept: Record, version: int, is_low: bool, arm: ArmState | None, attention: bytes) -> bytes:
     """`(sense_body T …)`. `attention` is from `write_attention`, and `arm` is None if it was never moved."""
-    time, view, stamina, effort, capacity, speed, speed_dir, neck, collisions, _, counts, *_ = percept.item()
+    time, view, stamina, effort, capacity, speed, speed_dir, neck, collisions, down_for, counts, *_ = percept.item()
     n, middle = counts.tolist(), b""
     if version >= versions.ARM:
         pointing = _ARM_AT_REST if arm is None else _write_arm(arm, round(arm.distance, 1), round(arm.from_face, 1))
-        middle = b" %b %b (tackle (expires 0) (count 0))" % (pointing, attention)
+        middle = b" %b %b (tackle (expires %d) (count %d))" % (pointing, attention, down_for, n[TACKLE])
     if version >= versions.COLLISIONS:
         middle += b" (collision %b)" % _COLLISIONS[collisions]
     if version >= versions.FOULS:
@@ -94,15 +95,16 @@ def write_state(scene: Record, conditions: Sequence[Condition], arms: Mapping[in
     focus = b" (focus_point 0 0)" * (version >= versions.FOCUS_POINT)
     kinds = b"0", b"g 0" if version >= versions.FOULS else b"g"
     stamina, numbers = (b"%g %g %g %g", 4) if version >= versions.STAMINA_CAPACITY else (b"%g %g %g", 3)
-    form, kick = b"((p %b %d %b) %g %g %g %g %g %g%b" + focus + b" (stamina " + stamina + b")%b)", _kick_mark(version)
-    for (side, unum, goalie, _, pos, vel, body, neck), condition in zip(_bodies(scene), conditions, strict=True):
+    form = b"((p %b %d %b) %g %g %g %g %g %g%b" + focus + b" (stamina " + stamina + b")%b)"
+    has_marks = version >= versions.KICK_MARK
+    for (side, unum, goalie, is_down, pos, vel, body, neck), condition in zip(_bodies(scene), conditions, strict=True):
         arm = arms.get(side * MAX_TEAM + unum - 1)
         parts.append(
             form
             % (
                 *(SIDES[side], unum, kinds[goalie], pos.real, pos.imag, vel.real, vel.imag, body, neck),
                 b" %g %g" % (arm.distance, math.radians(arm.from_face)) if arm and arm.expires_in else b"",
-                *(*condition[:numbers], kick * condition.kicked),
+                *(*condition[:numbers], (b" t" if is_down else b" k" * condition.kicked) * has_marks),
             )
         )
     return b" ".join(parts)
@@ -152,9 +154,9 @@ def write_overview(
     parts.append(_ball(scene))
     if is_reply:
         version = versions.ARM if version >= versions.KICK_MARK else versions.OLDEST
-    kick = _kick_mark(version)
-    for (side, unum, goalie, _, pos, vel, body, neck), has_kicked in zip(_bodies(scene), kicked, strict=True):
-        marks = kick * has_kicked
+    kick, tackle = b" k" * (version >= versions.KICK_MARK), b" t" * (version >= versions.TACKLE_MARK)
+    for (side, unum, goalie, is_down, pos, vel, body, neck), has_kicked in zip(_bodies(scene), kicked, strict=True):
+        marks = tackle if is_down else kick * has_kicked
         if arms and version >= versions.ARM and (arm := arms.get(side * MAX_TEAM + unum - 1)) and arm.expires_in:
             marks = b" %d%b" % (round(arm.on_pitch), marks)
         parts.append(
@@ -178,10 +180,6 @@ def write_hear(time: int, speaker: bytes, text: bytes | None = None) -> bytes:
 def write_referee(time: int, words: bytes, *, to_trainer: bool) -> bytes:
     """The referee's call, which the trainer hears in another word order."""
     return (b"(hear referee %d %b)" if to_trainer else b"(hear %d referee %b)") % (time, words)
-
-
-def _kick_mark(version: int) -> bytes:
-    return b" k" * (version >= versions.KICK_MARK)
 
 
 def _ball(scene: Record) -> bytes:

@@ -16,12 +16,13 @@ NO_ARMS = np.full(MAX_PLAYERS - 1, np.nan)
 # Rows of the table of words: the landmarks as seen, then as felt, the lines, and the rest, which ends with the teams.
 _FELT_LANDMARKS = N_LANDMARKS
 _LINES = 2 * N_LANDMARKS
-_SEE, _BALL, _FELT_BALL, _FELT_PLAYER, _GOALIE, _KICKED, _TEAMS = range(_LINES + len(LINES), _LINES + len(LINES) + 7)
+_SEE = _LINES + len(LINES)
+_BALL, _FELT_BALL, _FELT_PLAYER, _GOALIE, _KICKED, _TACKLING, _TEAMS = range(_SEE + 1, _SEE + 8)
 _WORDS = [
     *(f" (({name})" for name in LANDMARKS),
     *(f" (({name[0].upper()})" for name in LANDMARKS),
     *(f" (({name})" for name in LINES),
-    *("(see", " ((b)", " ((B)", " ((P)", " goalie", " k"),
+    *("(see", " ((b)", " ((B)", " ((P)", " goalie", " k", " t"),
 ]
 _SPACE, _CLOSE, _MINUS, _POINT, _ZERO = b" )-.0"
 # Room for every object with the longest name and with numbers of twenty digits.
@@ -35,6 +36,8 @@ class SightWriter:
         words = np.array([*_WORDS, f' ((p "{ours}"', f' ((p "{theirs}"', " ((p"], dtype="S32")
         if version < versions.KICK_MARK:
             words[_KICKED] = ""
+        if version < versions.TACKLE_MARK:
+            words[_TACKLING] = ""
         self._words = words.view(np.uint8).reshape(len(words), -1)
         self._text = np.zeros(_CAPACITY, np.uint8)
         self._view = self._text.data
@@ -94,8 +97,8 @@ def _player(text: Text, end: int, words: Text, player: Record, arm: float, is_lo
         end = _pair(text, _pair(text, end, player.dist_change, player.dir_change), player.body, player.head)
     if not np.isnan(arm):
         end = _number(text, end, arm)
-    if player.kicked:
-        end = _word(text, end, words, _KICKED)
+    if player.tackling or player.kicked:
+        end = _word(text, end, words, _TACKLING if player.tackling else _KICKED)
     return end
 
 

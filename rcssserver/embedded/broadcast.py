@@ -111,6 +111,7 @@ class Broadcast:
                 caught=bool(player["did"] == rec.CATCH),
                 failed=bool(player["did"] in (rec.KICK, rec.CATCH) and not player["succeeded"]),
                 collisions=hits,
+                tackle_bits=int(player["tackle_bits"]),
                 is_low=client.view.is_low,
             )
         ball_pos, ball_vel, *_ = world["ball"].item()

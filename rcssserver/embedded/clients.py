@@ -44,6 +44,7 @@ class Intent:
     neck: float = 0.0
     width: int = KEEP_VIEW
     say: bytes = b""
+    foul: bool = False
 
 
 @dataclass(eq=False)

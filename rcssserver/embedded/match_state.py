@@ -42,7 +42,14 @@ _BEFORE_KICK_OFF = b"before_kick_off"
 _STOPPED = (_BEFORE_KICK_OFF, b"time_over")
 _GOAL_DEPTH = 2.44
 _MAX_ORDER_LENGTH = 128
-_KINDS = {"dash": rec.DASH, "turn": rec.TURN, "kick": rec.KICK, "catch": rec.CATCH, "move": rec.MOVE}
+_KINDS = {
+    "dash": rec.DASH,
+    "turn": rec.TURN,
+    "kick": rec.KICK,
+    "catch": rec.CATCH,
+    "move": rec.MOVE,
+    "tackle": rec.TACKLE,
+}
 # A COMMAND's neck of 0 means none, but a client counts on (turn_neck 0) being counted.
 _NO_MOMENT = 1e-300
 _EAR_MODES = (b"complete", b"partial", b"c", b"p")
@@ -97,8 +104,9 @@ class MatchState:
             self._players[slot].gone = True
         else:
             world.join(self._worlds, slot, self._shirts[slot].goalie)
-        version = self._shirts[slot].version
-        view = View(is_synch=version >= versions.SYNCH_SEE, width=int(self._world["players"][slot]["width"]))
+        version, body = self._shirts[slot].version, self._world["players"][slot]
+        body["tackles_by_power"] = version < versions.TACKLE_DIRECTION
+        view = View(is_synch=version >= versions.SYNCH_SEE, width=int(body["width"]))
         player = Player(version, slot, b"%b_%d" % (request.team, slot % MAX_TEAM + 1), view, Ears(slot))
         player.welcome = [opening, *write_parameters(self._values, version)]
         if view.is_synch and isinstance(request, Join):
@@ -157,16 +165,8 @@ class MatchState:
         for slot, player in self._players.items():
             asked, player.intent = player.intent, Intent()
             words = tuple(asked.say.ljust(rec.SAY_LENGTH, b"\0")) if asked.say else 0
-            self._commands[slot] = (
-                asked.kind,
-                asked.power,
-                asked.angle,
-                asked.target,
-                asked.neck,
-                asked.width,
-                words,
-                False,
-            )
+            main = asked.kind, asked.power, asked.angle, asked.target
+            self._commands[slot] = *main, asked.neck, asked.width, words, asked.foul
             if asked.say:
                 speech[slot] = asked.say
             player.ears.heard.clear()
@@ -244,6 +244,8 @@ class MatchState:
                     player.send(b"(warning moving_to_opponent_field)")
             elif name in ("turn", "catch"):
                 intent.angle = arguments[0]
+            elif name == "tackle":
+                intent.angle, intent.foul = arguments
             else:
                 intent.power, intent.angle = (*arguments, 0.0)[:2]
         elif name == "turn_neck":

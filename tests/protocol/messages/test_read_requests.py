@@ -26,7 +26,7 @@ from touchline.protocol.messages.read_requests import (
         (b"(say hi)(done)", [("say", (b"hi)(done",))]),
         (b"(change_view narrow high)", [("change_view", (b"narrow", b"high"))]),
         (b"(move 1e999 -1e999)", [("move", (1e6, -1e6))]),
-        (b"(dash (l 100 0) (r 50 0))(tackle 10 true)", [("two_leg_dash", ()), ("tackle", (10,))]),
+        (b"(dash (l 100 0) (r 50 0))(tackle 10 true)", [("two_leg_dash", ()), ("tackle", (10, True))]),
         (b"(ear (off opp))(clang (ver 7 8))", [("ear", (b"off", b"opp")), ("clang", (7, 8))]),
     ],
 )

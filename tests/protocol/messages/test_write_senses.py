@@ -19,7 +19,7 @@ TEAMS = (b"A", b"fifteen-letters")
 
 def random_command(rng):
     command = rec.new_record(rec.COMMAND)
-    command["kind"], command["width"] = rng.randrange(rec.MOVE), rng.randrange(-1, 3)
+    command["kind"], command["width"] = rng.randrange(rec.TACKLE + 1), rng.randrange(-1, 3)
     command["power"], command["angle"], command["neck"] = 100, rng.uniform(-180, 180), rng.uniform(-90, 90)
     if rng.random() < 0.1:
         command["say"][:3] = list(b"a)1")

@@ -112,9 +112,9 @@ def test_commands_speech_and_departures(embedded, pitch):
     }
 
     game.order("(move (ball) 9 10)")
-    game.step(r1="(catch 0)", l1="(tackle 0)(tackle 0)")
+    game.step(r1="(catch 0)", l1="(gaussian_see)(gaussian_see)")
     assert game.told("trainer", "hear") == "(hear referee 3 goalie_catch_ball_r)"
-    assert game.news["l1"].count("(warning tackle_unsupported)") == 1
+    assert game.news["l1"].count("(warning gaussian_see_unsupported)") == 1
 
     game.players.pop("l2").send("(bye)")
     game.players.pop("r1").socket.close()  # It vanishes, and stalls one cycle.

@@ -26,15 +26,15 @@ SCRIPT = [
     {"all": "(change_view normal high)(turn 33.317)", "trainer": "(say go on)"},
     {"all": "(dash 60)(turn_neck -21.749)", "l2": '(say "one")', "r3": '(say "two")'},
     {"all": "(score)(clang (ver 7 8))", "l4": "(pointto 12.3 41.63)"},
-    {"l6": "(kick 1 15)", "r2": "(pointto 5 -100.2)"},
+    {"r2": "(pointto 5 -100.2)", "l5": "(tackle 10)", "l7": "(tackle 0)", "r4": "(tackle -20 on)"},
     {"all": "(change_view narrow)(attentionto l 3)(ear (on partial))", "l4": "(pointto off)"},
-    {"l1": '(say "a")', "l3": '(say "b")'},
+    {"l1": '(say "a")', "l3": '(say "b")', "l6": "(kick 1 15)", "r5": "(kick 1 0)", "r3": "(kick 1 0)"},
     {"all": "(change_view wide low)(ear (off opp))(attentionto our 9)"},
     {"l1": '(say "c")', "r1": '(say "d")'},
     {"all": "(ear (on Right complete))(ear (on Nobody))(attentionto Right 2)", "r2": "(pointto off)"},
     {"trainer": "(move (player Left 5) 1.3 -2.1 10.2)", "r2": '(say "e")'},
     {"all": "(change_view wide)(change_view normal low)(attentionto off)"},
-    {"l5": "(dash 100)", "trainer": "(move (player Left 2) 2.4 -1.9 -170.4)"},
+    {"l4": "(dash 100)", "trainer": "(move (player Left 2) 2.4 -1.9 -170.4)"},
     {"all": "(change_view wide high)"},
     *[{}] * 3,
     {"all": "(synch_see)"},
@@ -89,13 +89,13 @@ def session(connect, game):
         game.players["l7"].send('(say "bye")')
         while game.trainer.ask(f"(init (version {version}))") != "(init ok)":
             game.trainer = connect(game.server, 1)
-        lines.append(("trainer", f"welcome {version}", ["(init ok)", *game.trainer.until("(player_type")]))
+        lines.append((f"trainer {version}", "welcome", ["(init ok)", *game.trainer.until("(player_type")]))
         game.order("(ear on)", "(eye on)")
         game.step()
         forget()
-        play({"l6": '(kick 1 0)(say "hi")', "r3": "(pointto 9 9)"}, [])
+        play({"l6": '(kick 1 0)(say "hi")', "r3": "(pointto 9 9)", "r6": "(tackle 0)"}, [])
         game.order("(look)")
-        lines.append(("trainer", version, [_from_start(message, start) for message in game.trainer.log]))
+        lines.append((f"trainer {version}", "play", [_from_start(message, start) for message in game.trainer.log]))
     return [{"client": name, "when": when, "told": _without_chance(told)} for name, when, told in lines]
 
 
@@ -147,3 +147,47 @@ def test_the_official_server_tells_every_version_the_same(embedded, connect, pit
         text = "".join(json.dumps(line) + "\n" for line in official)
         (Path(__file__).parent / "recorded" / "versions.jsonl.gz").write_bytes(gzip.compress(text.encode(), mtime=0))
     assert_same(session(connect, pitch(embedded(OPTIONS), PLAYERS, PLAYERS)), official)
+
+
+def test_before_version_12_a_tackles_argument_is_its_power(embedded, pitch):
+    game, speeds = pitch(embedded(OPTIONS), ("l1", "l2", "l3"), {"l2": 11, "l3": 12}), []
+    for unum in (2, 3):
+        game.order(f"(move (player Left {unum}) 0 {10 * unum} 0)", f"(move (ball) 0.5 {10 * unum})")
+        game.step(**{f"l{unum}": "(tackle 90)"})
+        speeds += game.state()["ball"][2:]
+    # 90% of the full 2.7 m a cycle straight ahead, or half of it sideways, and then one cycle's decay.
+    assert speeds == pytest.approx([0.9 * 2.7 * 0.94, 0, 0, 0.5 * 2.7 * 0.94], abs=1e-5)
+
+
+def test_in_real_time_an_old_client_sees_every_150_ms(embedded, connect):
+    player = connect(embedded({"simulator_step": "20"}))
+    player.send("(init Old (version 9))")
+    player.until("(see ")
+    # Two such waits are fifteen cycles of 20 ms, whenever they start.
+    assert sum(m.startswith("(sense_body") for m in player.until("(see ") + player.until("(see ")) == 15
+
+
+def test_version_7_may_go_on_sending_to_the_first_port_and_without_a_nul(embedded, connect):
+    player = connect(embedded())
+    player.send("(init Old (version 7))")
+    player.until("(player_type")
+    player.socket.sendto(b"(score)", player.listener)
+    assert not [message for message in player.until("(score 0 0 0)") if message.startswith(("(warning", "(error"))]
+
+
+def test_of_two_speakers_either_may_be_heard_unless_one_has_the_listeners_attention(embedded, pitch):
+    game = pitch(embedded(OPTIONS), ("l1", "l2", "l3"), {"l3": 12})
+
+    def heard(command):
+        game.step(l1='(say "1")', l2='(say "2")', l3=command)
+        return game.told("l3", "hear")[-3]
+
+    assert {heard("") for _ in range(20)} == {"1", "2"}
+    assert {heard("(attentionto our 2)") for _ in range(20)} == {"2"}
+
+
+def test_with_a_late_synch_offset_every_sight_comes_before_the_think(embedded, pitch):
+    game = pitch(embedded(OPTIONS | {"synch_offset": "90"}), ("l1",), {"l1": 12})
+    cycles = [[m.split()[0] for m in game.step(l1="(change_view narrow low)")["l1"]] for _ in range(4)][1:]
+    assert {kinds[0] for kinds in cycles} == {"(sense_body"}
+    assert sum(kinds.count("(see") for kinds in cycles) == 8  # in 300 ms, one each 37.5 ms

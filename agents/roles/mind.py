@@ -169,14 +169,8 @@ def start_action(mind: Record, role: Record, index: int) -> None:
 @kernel
 def act(mind: Record, rules: Record, command: Record) -> None:
     """Write this cycle's command."""
-    belief = mind.belief
-    command.kind, command.power, command.angle = rec.NOTHING, 0.0, 0.0
-    belief.ball_push, mind.chasing = 0j, False
-    # A narrow view comes every cycle. With the true state, the wide view's rarer sights are less to throw away.
-    width = rec.WIDE if mind.has_state else rec.NARROW
-    neck = 0.0
-    for i in range(rec.SAY_LENGTH):
-        command.say[i] = 0
+    belief, neck = mind.belief, 0.0
+    begin_command(mind, command)
     if mind.playing:
         if belief.ball.age >= LOST:
             mind.plan.run = mind.plan.touches = 0
@@ -189,7 +183,25 @@ def act(mind: Record, rules: Record, command: Record) -> None:
             play_goalie(mind, command, rules)
         if belief.blinkered:
             neck = best_neck(mind, command)
-            speak(belief, rules, command)
+    finish_command(mind, rules, command, neck)
+
+
+@kernel
+def begin_command(mind: Record, command: Record) -> None:
+    command.kind, command.power, command.angle = rec.NOTHING, 0.0, 0.0
+    mind.belief.ball_push, mind.chasing = 0j, False
+    for i in range(rec.SAY_LENGTH):
+        command.say[i] = 0
+
+
+@kernel
+def finish_command(mind: Record, rules: Record, command: Record, neck: float) -> None:
+    """Turn the neck to this angle, see to the view and to what is said, and remember what was done."""
+    belief = mind.belief
+    if mind.playing and belief.blinkered:
+        speak(belief, rules, command)
+    # A narrow view comes every cycle. With the true state, the wide view's rarer sights are less to throw away.
+    width = rec.WIDE if mind.has_state else rec.NARROW
     command.neck, belief.neck = neck - belief.neck + 0.0, neck
     command.width = rec.KEEP_VIEW if width == mind.width else width
     belief.done.kind, belief.done.angle = command.kind, command.angle

@@ -35,7 +35,7 @@ _STRAIGHT = 0.95  # the cosine of the widest angle, 18°, at which to dribble wi
 
 
 @kernel
-def _kick_rate(belief: Record) -> float:
+def kick_rate(belief: Record) -> float:
     offset = along(belief.ball.pos - belief.pos, belief.heading)
     return belief.params.kick_power_rate * (1 - kick_handicap(belief.params, length(offset), direction(offset)))
 
@@ -43,7 +43,7 @@ def _kick_rate(belief: Record) -> float:
 @kernel
 def kick_to_velocity(belief: Record, command: Record, vel: complex) -> None:
     """Give the ball this velocity, or come as near as one kick can."""
-    rate = _kick_rate(belief)
+    rate = kick_rate(belief)
     belief.ball_push = cap(vel - belief.ball.vel, MAX_POWER * rate)
     angle = wrap(direction(belief.ball_push) - belief.body)
     set_command(command, rec.KICK, length(belief.ball_push) / rate, angle)
@@ -75,7 +75,7 @@ def hold(belief: Record, command: Record, rules: Record, facing: complex, may_tu
         else:
             kick_to_velocity(belief, command, me + scale(unit(facing - me), _AHEAD) - belief.ball.pos)
         return
-    most = MAX_POWER * _kick_rate(belief)
+    most = MAX_POWER * kick_rate(belief)
     best, best_score = me, -np.inf
     for i in range(len(_AROUND)):
         spot = me + scale(_AROUND[i], far - _SHIELD_WITHIN)
@@ -96,7 +96,7 @@ def send(belief: Record, command: Record, rules: Record, target: complex, speed:
     """
     line = unit(target - belief.ball.pos)
     vel = along(belief.ball.vel, line)
-    most = min(MAX_POWER * _kick_rate(belief), belief.params.ball_accel_max)
+    most = min(MAX_POWER * kick_rate(belief), belief.params.ball_accel_max)
     possible = vel.real + math.sqrt(max(0.0, most * most - vel.imag * vel.imag))
     pressed = _room(belief, belief.pos + belief.vel) < reach(belief.params) + _PRESSED
     if patient and possible < (_ENOUGH_IF_PRESSED if pressed else _ENOUGH) * speed:

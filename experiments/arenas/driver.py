@@ -102,10 +102,23 @@ class Driver:
         check_seed(seed)
         self.tables["is_busy"][table], self.tables["seed"][table], self.tables["game"][table] = True, seed, game
 
+    @property
+    def has_python_policies(self) -> bool:
+        return bool(self._askers)
+
     def answer(self) -> None:
         """Have the Python policies make the decisions that wait for them."""
         for ask in self._askers:
             ask()
+
+    def answer_only(self, which: NDArray[np.bool_]) -> None:
+        """The same, at some of the tables."""
+        waiting = self.is_waiting.copy()
+        self.is_waiting[~which] = False
+        try:
+            self.answer()
+        finally:
+            self.is_waiting[:] = waiting
 
     def _asker(self, index: int, seating: Seating) -> Callable[[], None]:
         policy: Any = seating.policy

@@ -1,15 +1,17 @@
 """The arena with no sockets: the simulator hands records straight to the players, inside one compiled loop."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from typing import Any
 
 import numpy as np
+from numba import types
 from numpy.typing import NDArray
 
 from touchline.core.game import Game
-from touchline.core.kernel import claim, kernel
+from touchline.core.kernel import Callback, claim, kernel
 from touchline.core.policy import BatchPolicy
 from touchline.core.records import LEFT, MAX_TEAM, RIGHT, Record, Records, as_records, layout, new_records
 from touchline.experiments.arenas.driver import check_seed, plays_in_turn
@@ -29,6 +31,9 @@ _BATCH_GAMES = 256  # in play at once for a BatchPolicy
 PITCH = layout(match=MATCH, worlds=(WORLD, 1))
 _NEXT_PITCH, _NEXT_GAME = 0, 8  # the threads' counters, on cache lines of their own
 _NO_SEEDS = np.zeros(0, np.int64)
+# `_run` is called by its address, so that no loop round it compiles the whole game again.
+_RUN = Callback(types.void, PITCH, types.int64[::1], types.int64[::1], types.int64)
+run_pitch = _RUN.call
 
 
 def count_cores() -> int:
@@ -55,18 +60,21 @@ class EmbeddedMatches(Matches):
         self.worlds = as_records(self.pitches["worlds"][0])  # the first match's
         super().__init__(as_records(self.pitches["match"]), setup, params, seats)
         self._helpers, self._counters = min(threads, count) - 1, np.zeros(16, np.int64)
-        _run_all(self.pitches, self._counters, _NO_SEEDS, 0)  # compiles, or loads the compiled code
+        self._run = _RUN.address(_run)
+        self.advance(0)  # compiles, or loads the compiled code
 
     def advance(self, cycles: int = _CYCLES_A_CALL, seeds: NDArray[np.int64] = _NO_SEEDS) -> None:
         """Run each match until it needs Python, has no game left, or has run so many cycles."""
-        arguments = (self.pitches, self._counters, seeds, cycles)
+        self.run_on_threads(_run_all, seeds, cycles)
+
+    def run_on_threads(self, loop: Callable[..., None], *others: Any) -> None:
+        """Have every thread call `loop(pitches, counters, run, *others)`, which gives `run_pitch` each `next_pitch`."""
+        arguments = (self.pitches, self._counters, self._run, *others)
         self._counters[_NEXT_PITCH] = 0
-        helpers = (
-            [_pool(self._helpers).submit(_run_all, *arguments) for _ in range(self._helpers)] if self._helpers else ()
-        )
+        helpers = [_pool(self._helpers).submit(loop, *arguments) for _ in range(self._helpers)] if self._helpers else ()
         try:
             try:
-                _run_all(*arguments)
+                loop(*arguments)
             finally:
                 for helper in helpers:
                     helper.cancel() or helper.exception()
@@ -127,13 +135,18 @@ class EmbeddedArena(SoccerArena):
 
 
 @kernel
-def _run_all(pitches: Records, counters: NDArray[np.int64], seeds: NDArray[np.int64], cycles: int) -> None:
-    """Every thread calls this, and takes the pitches that no other has."""
+def next_pitch(counters: NDArray[np.int64]) -> int:
+    """An index that no other thread is given."""
+    return claim(counters, _NEXT_PITCH)
+
+
+@kernel
+def _run_all(pitches: Records, counters: NDArray[np.int64], run: int, seeds: NDArray[np.int64], cycles: int) -> None:
     while True:
-        index = claim(counters, _NEXT_PITCH)
+        index = next_pitch(counters)
         if index >= len(pitches):
             return
-        _run(pitches[index], counters, seeds, cycles)
+        run_pitch(run, (pitches[index], counters, seeds, cycles))
 
 
 @kernel

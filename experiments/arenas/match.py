@@ -40,6 +40,8 @@ from touchline.soccer.tasks.referee import PARKED, REFEREE, UNPARKED, are_all_up
 
 # For each role, or seat of one such as `defenders_2`, who chooses.
 Policies = Mapping[str, AnyPolicy | Caller]
+# In place of a seat's policy: the player makes no decisions, and whoever steps the game gives its commands.
+COMMANDER = Caller()
 
 # What a cycle's thinking came to: it is done; it is done and a game has ended; it waits for answers from Python.
 DONE, ENDED, ASKING = range(3)
@@ -51,12 +53,14 @@ PLAYER = layout(
     seat="i8",
     trajectories=("i8", 2),  # that of its decisions with the ball, and that of those without
     chose="i8",  # the one in which it has just decided
+    is_commanded="?",  # whether this cycle's command has been written for it
 )
 MATCH = layout(
     table=t.TABLE,
     duties=("i8", t.MAX_TRAJECTORIES),
     rules=r.RULES,
     is_refereed="?",
+    asks_every_cycle="?",  # of a game, whether or not a decision waits
     referee=REFEREE,
     is_lost="?",  # set by a transport if some of the last orders may not have arrived
     repeats="i8",
@@ -113,13 +117,16 @@ class Matches:
         setup, seatings, unused = self.setup, list[Seating](), set(policies)
         _drop_games(self.records)
         self._trajectories.fill(NO_TRAJECTORY)
+        commanded = {name for name, policy in policies.items() if policy is COMMANDER}
+        deciders = [seat for seat in self._seats if f"{seat.role}_{seat.shirt}" not in commanded]
+        self.records["asks_every_cycle"], unused = bool(commanded), unused - commanded
         for role in setup.deciding_roles:
             duty, places = setup.ground(role).role.duty, dict[str, int]()
             for seat in setup.seats(role):
                 own = f"{role}_{seat.shirt}"
                 given = own if own in policies else role
                 unused -= {own, role}
-                if seat not in self._seats or (given not in policies and duty != r.ON_BALL):
+                if seat not in deciders or (given not in policies and duty != r.ON_BALL):
                     continue
                 name = given if duty == r.ON_BALL or seat.goalie else own
                 if name not in places:
@@ -260,6 +267,8 @@ def think(match: Record) -> int:
             status = _referee(match)
             if match.orders[0].call != rec.NO_CALL or match.referee.phase == PARKED:
                 match.turn = match.count
+            else:
+                table.is_asking = match.asks_every_cycle
         elif match.count and match.percepts[0].call == rec.START:
             table.seed += 1
             _start_game(match)
@@ -276,7 +285,10 @@ def think(match: Record) -> int:
     if table.is_asking:
         return ASKING
     for i in range(match.count):
-        act(match.minds[i], rules, match.commands[i])
+        if match.players[i].is_commanded:
+            match.players[i].is_commanded = False
+        else:
+            act(match.minds[i], rules, match.commands[i])
     return status
 
 

@@ -72,8 +72,13 @@ _choose = CHOOSE.call
 
 
 @kernel
+def seed_policies(table: Record, seed: int) -> None:
+    seed_streams(table.streams, seed, _STREAMS_OF_THE_POLICIES)
+
+
+@kernel
 def start_game(table: Record) -> None:
-    seed_streams(table.streams, table.seed, _STREAMS_OF_THE_POLICIES)
+    seed_policies(table, table.seed)
     for index in range(table.count):
         trajectory = table.trajectories[index]
         trajectory.decisions, trajectory.is_waiting = 0, False

@@ -1,88 +1,120 @@
 """What `EmbeddedSteps` is, for one game on a live server. While the caller thinks, the arena's loop waits for it."""
 
 import warnings
+from contextlib import ExitStack
 from queue import SimpleQueue
 from threading import Thread
-from typing import Any
 
 import numpy as np
 
-from touchline.core.game import GOING_ON
-from touchline.core.records import SCENE, Records, new_records
-from touchline.experiments.arenas.driver import CALLER
+from touchline.core.errors import InputError, TouchlineError
+from touchline.core.game import Floats
+from touchline.core.kernel import kernel
+from touchline.core.records import Records
+from touchline.experiments.arenas import open_arena
 from touchline.experiments.arenas.live.arena import GameDropped, LiveArena
 from touchline.experiments.arenas.match import Match
-from touchline.experiments.arenas.trajectories import DECISION
-from touchline.experiments.gym.stepping import MAX_SKIPPED, Mask, following_seed, no_decision
+from touchline.experiments.gym import exchange as x
+from touchline.experiments.gym.options import EnvOptions
+from touchline.experiments.gym.stepping import Steps, write_states
+from touchline.soccer.params import make_params
 
-_DROP = -1
 
+class LiveSteps(Steps):
+    def __init__(self, options: EnvOptions, count: int, only_one: bool) -> None:
+        super().__init__(options, count, only_one)
+        # A server would not wait for the policies to be checked, or for anything to be compiled.
+        trial = Match(self.setup, make_params(), [(seat, 0, seat.shirt) for seat in self.setup.seats()])
+        trial.seat(self.policies)
+        self.matches = trial.records
+        _take_actions(self.matches[:0], self.games, self._agents)
+        _show(self.matches[:0], self.games, self._agents, self.observations, self._bounds)
+        write_states(self.matches[:0], np.zeros((0, 0)))
+        self._stack, self._is_running = ExitStack(), False
+        self._answers: SimpleQueue[bool] = SimpleQueue()  # whether to go on
+        self._events: SimpleQueue[bool | BaseException] = SimpleQueue()  # whether the game goes on
+        self._arena: LiveArena | None = None
+        self._open()
 
-class LiveSteps:
-    def __init__(self, arena: LiveArena) -> None:
-        self.now, self.features = new_records(DECISION, 1), np.zeros((1, len(arena.setup.task.features)))
-        self.actions, self.seeds, self.skipped = np.zeros((3, 1), np.int64)
-        self.scenes = new_records(SCENE, 1)
-        self._arena, self._in_play, self._missed = arena, False, 0
-        self._answers: SimpleQueue[int] = SimpleQueue()
-        self._events: SimpleQueue[int | BaseException] = SimpleQueue()  # endings, GOING_ON among them
+    def _open(self) -> LiveArena:
+        if self._arena is None:
+            arena = self._stack.enter_context(open_arena(self.setup, self.options.arena, warnings.warn))
+            assert isinstance(arena, LiveArena)
+            self._arena, self._missed = arena, 0
+        return self._arena
 
-    def restart(self, which: Mask, seeds: Any, staging: Records) -> None:
-        self.drop()
-        for skipped in range(MAX_SKIPPED):
-            is_given = seeds[0] is not None and not skipped
-            self.seeds[0] = seeds[0] if is_given else following_seed(self.seeds[0], np.zeros(1, np.uint64))
-            self._answers, self._events, self._in_play, self.skipped[0] = SimpleQueue(), SimpleQueue(), True, skipped
-            Thread(target=self._play, args=(int(self.seeds[0]), staging), name="live game", daemon=True).start()
-            self._await_decision()
-            if self._in_play:
-                return
-        raise no_decision()
+    def close(self) -> None:
+        self._drop()
+        super().close()
+        self._arena = None
+        self._stack.close()
 
-    def advance(self) -> None:
-        self._answers.put(int(self.actions[0]))
-        self._await_decision()
-        if self._arena.missed_cycles > self._missed:
-            self._missed = self._arena.missed_cycles
+    def _move(self, staging: Records) -> None:
+        arena = self._open()
+        if self.games[0].order == x.START:
+            self._drop()
+            self.games[0].order, self._is_running = x.GO_ON, True
+            self._answers, self._events = SimpleQueue(), SimpleQueue()
+            Thread(target=self._play, args=(arena, staging), name="live game", daemon=True).start()
+        else:
+            self._answers.put(True)
+        event = self._events.get()
+        self._is_running = self.games[0].in_play = event is True
+        if isinstance(event, BaseException):
+            # Let go of a server that has failed, so that the next reset begins with another.
+            if isinstance(event, TouchlineError) and not isinstance(event, InputError):
+                self.close()
+            raise event
+        if arena.missed_cycles > self._missed:
+            self._missed = arena.missed_cycles
             warnings.warn(
                 "The server went on without the players. It waits 1.25 s for a step in synch mode, and less than a "
                 "cycle in real time. Step sooner, or use the embedded server, which waits for ever.",
-                stacklevel=2,
+                stacklevel=3,
             )
 
-    def drop(self) -> None:
+    def _drop(self) -> None:
         """Give up the game in play, if there is one."""
-        if self._in_play:
-            self._answers.put(_DROP)
+        if self._is_running:
+            self._answers.put(False)
             # After an interrupted step, a question that nobody heard may come first.
-            while self._events.get() == GOING_ON:
+            while self._events.get() is True:
                 pass
-            self._in_play = False
-
-    def _await_decision(self) -> None:
-        event = self._events.get()
-        self._in_play = event == GOING_ON
-        if isinstance(event, BaseException):
-            raise event
+            self._is_running = False
 
     # All below runs in other threads.
 
-    def _play(self, seed: int, staging: Records) -> None:
+    def _play(self, arena: LiveArena, staging: Records) -> None:
+        def prepare(match: Match) -> None:
+            match.stage(staging)
+            match.records["asks_every_cycle"] |= self._is_filming
+
         try:
-            self._arena.play_once({self._arena.setup.role: CALLER}, seed, staging, self._show)
-            self._events.put(int(self.now["ending"][0]))
+            arena.play_once(self.policies, int(self.games[0].seed), prepare, self._ask)
+            self._events.put(False)
         except BaseException as error:
             self._events.put(error)
 
-    def _show(self, match: Match) -> None:
-        """Called at each of the caller's decisions, and at the game's end."""
-        now = match.driver.now[:, 0]
-        if match.driver.tables["is_busy"][0] and not match.driver.is_waiting[0, 0]:  # another policy is being asked
-            return
-        self.now[:], self.scenes[:] = now, match.scenes
-        self.features[:] = match.driver.features[:, 0, : self.features.shape[1]]
-        if now["ending"][0] == GOING_ON:
-            self._events.put(GOING_ON)
-            now["action"] = action = self._answers.get()
-            if action == _DROP:
+    def _ask(self, match: Match) -> None:
+        """Called whenever the match stops for Python, and at the game's end."""
+        _show(match.records, self.games, self._agents, self.observations, self._bounds)
+        self.matches.view(np.uint8)[:] = match.records.view(np.uint8)
+        if self._is_filming:
+            self._film(np.ones(1, np.bool_))
+        if self.games[0].order == x.WAIT and self.games[0].in_play:
+            self._events.put(True)
+            if not self._answers.get():
                 raise GameDropped
+            _take_actions(match.records, self.games, self._agents)
+
+
+@kernel
+def _take_actions(matches: Records, games: Records, agents: Records) -> None:
+    for index in range(len(matches)):
+        x.take_actions(matches[index], games[index], agents[index])
+
+
+@kernel
+def _show(matches: Records, games: Records, agents: Records, observations: Floats, bounds: Floats) -> None:
+    for index in range(len(matches)):
+        x.show(matches[index], games[index], agents[index], observations[index], bounds)

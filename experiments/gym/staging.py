@@ -1,5 +1,6 @@
 """From the `options` of a reset to the positions that the referee starts a game from."""
 
+import math
 from collections.abc import Mapping
 from itertools import combinations
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from touchline.core.errors import InputError
 from touchline.core.records import Records, new_records
 from touchline.soccer.geometry import wrap
-from touchline.soccer.params import DEFAULTS
+from touchline.soccer.params import DEFAULTS, make_params
 from touchline.soccer.tasks import Setup
 from touchline.soccer.tasks.referee import AT_THE_FEET, BALL, STAGING
 
@@ -18,6 +19,7 @@ UNSTAGED = new_records(STAGING, BALL + 1)
 
 def read_staging(options: Mapping[str, Any] | None, setup: Setup) -> Records:
     """Each key is `ball`, `goalie` or a team's role. A player is (x, y) or (x, y, facing), and a role a list of them.
+    The ball is (x, y) or (x, y, vx, vy).
 
     What is left out starts as the seed has it, but if the learners are given, the ball lies by the first of them.
     """
@@ -43,19 +45,19 @@ def read_staging(options: Mapping[str, Any] | None, setup: Setup) -> Records:
 
 
 def _rows(key: str, given: Any, count: int) -> list[list[float]]:
-    is_one, lengths = key in ("ball", "goalie"), (2,) if key == "ball" else (2, 3)
+    is_one, lengths = key in ("ball", "goalie"), (2, 4) if key == "ball" else (2, 3)
     try:
         rows = [np.asarray(row, np.float64) for row in ([given] if is_one else given)]
         if len(rows) == count and all(row.ndim == 1 and len(row) in lengths and np.isfinite(row).all() for row in rows):
             return [row.tolist() for row in rows]
     except (TypeError, ValueError, OverflowError):
         pass
-    form = "(x, y)" if key == "ball" else "(x, y) or (x, y, facing)"
+    form = "(x, y) or (x, y, vx, vy)" if key == "ball" else "(x, y) or (x, y, facing)"
     raise InputError(f"Give {key} as {form if is_one else f'a list of {count}, each {form}'}, not {given!r:.80}.")
 
 
 def _place(given: Any, key: str, numbers: list[float], setup: Setup) -> None:
-    region, (x, y, *facing) = setup.region, numbers
+    region, (x, y, *rest) = setup.region, numbers
     room = min(x - region.left, region.right - x, region.half_width - abs(y))
     if room < (0.01 if key == "ball" else 0):  # a ball on the line is out
         raise InputError(
@@ -63,5 +65,10 @@ def _place(given: Any, key: str, numbers: list[float], setup: Setup) -> None:
             f"and y from {-region.half_width:g} to {region.half_width:g}."
         )
     given.is_placed, given.pos = True, complex(x, y)
-    if facing:
-        given.is_turned, given.body = True, wrap(facing[0] % 360.0)
+    if len(rest) == 1:
+        given.is_turned, given.body = True, wrap(rest[0] % 360.0)
+    elif rest:
+        most = make_params(setup.server_options("noisy")).ball_speed_max
+        if (speed := math.hypot(*rest)) > most:
+            raise InputError(f"The ball cannot start at {speed:g} m a cycle. Its top speed is {most:g}.")
+        given.is_moving, given.vel = True, complex(*rest)

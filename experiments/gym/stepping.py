@@ -1,108 +1,284 @@
-"""The driver turned inside out: any number of embedded games, each run to its next decision for the caller to make."""
+"""The driver turned inside out: any number of games, each run until one of the caller's agents must decide."""
 
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
 from touchline.core.errors import InputError
-from touchline.core.game import GOING_ON, MAX_SEED
+from touchline.core.game import MAX_SEED, Agent, Floats
 from touchline.core.kernel import kernel
-from touchline.core.records import Records
+from touchline.core.records import Records, new_records
 from touchline.core.streams import Streams, seed_streams
-from touchline.experiments.arenas.driver import CALLER
-from touchline.experiments.arenas.embedded import EmbeddedMatches
+from touchline.experiments.arenas.driver import check_seed, plays_in_turn
+from touchline.experiments.arenas.embedded import EmbeddedMatches, count_cores, next_pitch, run_pitch
 from touchline.experiments.arenas.match import drop_game
-from touchline.experiments.gym.staging import UNSTAGED
-from touchline.soccer.tasks import Setup
+from touchline.experiments.arenas.trajectories import seed_policies
+from touchline.experiments.gym import exchange as x
+from touchline.experiments.gym.agents import box, find_agents
+from touchline.experiments.gym.observations import OBSERVATIONS, state_columns, write_state
+from touchline.experiments.gym.options import EnvOptions
+from touchline.experiments.gym.staging import UNSTAGED, read_staging
+from touchline.rcssserver.embedded.world import reseed
+from touchline.replay import drawing
 
 Mask = NDArray[np.bool_]
 
+MAX_GAMES = 4096
 # So many games in a row may end before the caller has had a decision to make.
 MAX_SKIPPED = 100
+_CYCLES_A_CALL = 1000  # of each game, so that Ctrl-C is heard
 _STREAMS_OF_THE_SEEDS = 3
 _SEED_MASK = np.uint64(MAX_SEED - 1)
 
 
-class EmbeddedSteps:
-    """Set `actions` and call `advance`. Each game's DECISION in `now`, and its `features`, tell what came of it."""
+class Snapshot(NamedTuple):
+    """Embedded games in mid-play. Any environment with the same choices can `restore` it, in any process."""
 
-    def __init__(self, setup: Setup, vision: str, count: int = 1, threads: int = 1) -> None:
-        self._matches = matches = EmbeddedMatches(setup, vision, count, threads)
-        matches.seat({setup.role: CALLER}, is_logged=False)
-        driver, self._cycles = matches.driver, 2 * setup.spec.time_limit + 10
-        self.now, self.features = driver.now[:, 0], driver.features[:, 0, : len(setup.task.features)]
-        self.actions, self.seeds, self.scenes = (
-            self.now["action"],
-            driver.tables["seed"],
-            matches.records["scenes"][:, 0],
-        )
-        self.skipped, self._endings, self._is_busy = (
-            np.zeros(count, np.int64),
-            self.now["ending"],
-            driver.tables["is_busy"],
-        )
+    choices: tuple[Any, ...]
+    arrays: tuple[np.ndarray, ...]
 
-    def restart(self, which: Mask, seeds: Any, staging: Records = UNSTAGED) -> None:
-        """Start a game in some places, and run it to its first decision. `seeds` has a seed for each place, or None
-        for the one that follows its last."""
-        _renew(self._matches.pitches, which)
+
+class Steps(ABC):
+    """Set each agent's action in `of_agents`, and `advance`. That, `of_games` and `observations` tell what came of it.
+
+    The first two hold a view of each field of the AGENT and STEP records.
+    """
+
+    matches: Records  # the MATCH of each game, as it was at its last step
+
+    def __init__(self, options: EnvOptions, count: int, only_one: bool) -> None:
+        self.options, self.setup, self._only_one = options, options.load(), only_one
+        self.agents = agents = find_agents(self.setup, options, only_one)
+        self.policies = {**(options.policies or {}), **{k: v for agent in agents for k, v in agent.seatings().items()}}
+        self.games = new_records(x.STEP, count)
+        self.games["observation"] = OBSERVATIONS.index(options.observation)
+        self.games["is_commanded"] = options.actions == "commands"
+        self.games["seed"] = np.random.default_rng().integers(MAX_SEED, size=count)
+        self._agents = new_records(x.AGENT, count * len(agents)).reshape(count, -1)
+        width = max(len(agent.features) for agent in agents)
+        self.observations, self._bounds = np.zeros((count, len(agents), width)), np.zeros((len(agents), 2, width))
+        for agent, record, bounds in zip(agents, self._agents[0], self._bounds, strict=True):
+            agent.write(record)
+            bounds[:, : record.width] = np.transpose([(feature.low, feature.high) for feature in agent.features])
+        self._agents[1:] = self._agents[0]
+        self.of_games = {name: self.games[name] for name in x.STEP.names or ()}
+        self.of_agents = {name: self._agents[name] for name in x.AGENT.names or ()}
+        self.state_features = state_columns(self.setup)
+        self.state_space = box(self.state_features)
+        # With `rgb_array_list`: each game's scenes that have not been drawn, and the cycle of its last.
+        self._is_filming = options.render_mode == "rgb_array_list"
+        self._films: list[list[Any]] = [[] for _ in range(count)]
+        self._filmed, self._scratch = np.full(count, -1), np.zeros(1, np.uint64)
+
+    @abstractmethod
+    def _move(self, staging: Records) -> None:
+        """Carry out each game's `order`, until all WAIT. Those that START do so from these positions."""
+
+    def close(self) -> None:
+        self.of_games["is_reset"][:] = self.of_games["in_play"][:] = False
+
+    def restart(self, which: Mask, seeds: Sequence[int | None], positions: Mapping[str, Any] | None) -> None:
+        """Start a game in some places, and run it to its first step. `seeds` has a seed for each place, or None for
+        the one that follows its last."""
+        staging = read_staging(positions, self.setup)
+        for seed in seeds:
+            check_seed(seed or 0)
+        self.of_games["is_reset"][which] = False
+        _renew(self.games, self._agents, which, self._scratch)
         for index, seed in enumerate(seeds):
             if seed is not None and which[index]:
-                self.seeds[index] = seed
-        if staging is not UNSTAGED:
-            self._matches.stage(staging, which)
-        try:
-            self._advance_only(which)
-            self._skip_empty_games(which)
-        finally:
-            if staging is not UNSTAGED:
-                self._matches.stage(UNSTAGED)
+                self.of_games["seed"][index] = seed
+        self._start(which, staging)
+        self.of_games["is_reset"][which] = True
 
     def advance(self, starting: Mask | None = None) -> None:
-        """Take the actions. Where `starting`, ignore the action and start the next game."""
-        if starting is not None:
-            _renew(self._matches.pitches, starting)
-        self._matches.advance(self._cycles)
-        if starting is not None:
-            self._skip_empty_games(starting)
+        """Take the actions. Where `starting`, ignore them and start the next game."""
+        self.of_games["order"].fill(x.GO_ON)
+        if starting is None:
+            self._move(UNSTAGED)
+        else:
+            _renew(self.games, self._agents, starting, self._scratch)
+            self._start(starting, UNSTAGED)
 
-    def _advance_only(self, which: Mask) -> None:
-        paused = self._is_busy & ~which
-        self._is_busy &= which
-        try:
-            self._matches.advance(self._cycles)
-        finally:
-            self._is_busy |= paused
-
-    def _skip_empty_games(self, started: Mask) -> None:
-        self.skipped.fill(0)
+    def _start(self, which: Mask, staging: Records) -> None:
+        skipped = self.of_games["skipped"]
+        skipped[which] = 0
         for _ in range(MAX_SKIPPED):
-            if not np.count_nonzero(started := started & (self._endings != GOING_ON)):
+            for index in np.flatnonzero(which) if self._is_filming else ():
+                self._films[index], self._filmed[index] = [], -1
+            self._move(staging)
+            if not np.count_nonzero(which := which & ~self.of_games["in_play"]):
                 return
-            self.skipped += started
-            _renew(self._matches.pitches, started)
-            self._advance_only(started)
-        raise no_decision()
+            skipped += which
+            _renew(self.games, self._agents, which, self._scratch)
+        self.of_games["order"].fill(x.WAIT)
+        raise InputError(
+            f"{MAX_SKIPPED} games in a row ended before a learner had the ball, or another of your players had to "
+            "decide. Start the ball nearer to one of them."
+        )
+
+    def states(self) -> NDArray[np.float32]:
+        """The true state of each game."""
+        if not self.of_games["is_reset"].all():
+            raise ResetNeeded("There is no state yet. Call reset.")
+        states = np.zeros((len(self.games), len(self.state_features)))
+        write_states(self.matches, states)
+        return states.astype(np.float32).clip(self.state_space.low, self.state_space.high)
+
+    @property
+    def scenes(self) -> Records:
+        return self.matches["scenes"][:, 0]
+
+    def _film(self, which: Mask) -> None:
+        """Keep the scenes of games that have stopped in a new cycle."""
+        cycles = self.matches["referee"]["play"]["clock"]
+        for index in np.flatnonzero(which & (cycles > self._filmed)):
+            self._films[index].append(self.scenes[index].copy())
+            self._filmed[index] = cycles[index]
+
+    def render(self) -> list[Any]:
+        """For each game, a picture of its true state, or a list with one for each cycle since the last call."""
+        if not self._is_filming:
+            return [drawing.draw(self.setup, scene) for scene in self.scenes]
+        films, self._films = self._films, [[] for _ in self._films]
+        return [[drawing.draw(self.setup, scene) for scene in film] for film in films]
+
+    def snapshot(self) -> Snapshot:
+        raise InputError("A game on a live server cannot be copied. Use the embedded server.")
+
+    def restore(self, snapshot: Snapshot, seed: int | None = None) -> None:
+        raise InputError("A game on a live server cannot be restored. Use the embedded server.")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy is built anew, since records hold addresses. It is then given the games in play."""
+        games = self.snapshot() if self.of_games["is_reset"].any() else None
+        return type(self), (self.options, len(self.games), self._only_one), games
+
+    def __setstate__(self, snapshot: Snapshot) -> None:
+        self.restore(snapshot)
 
 
-def no_decision() -> InputError:
-    return InputError(
-        f"{MAX_SKIPPED} games in a row ended before a learner had the ball. Start the ball nearer to one of them."
-    )
+class EmbeddedSteps(Steps):
+    def __init__(self, options: EnvOptions, count: int, only_one: bool) -> None:
+        if not 1 <= count <= MAX_GAMES:
+            raise InputError(f"num_envs must be from 1 to {MAX_GAMES} on this server, not {count}.")
+        if count > 1 and any(map(plays_in_turn, (options.policies or {}).values())):
+            raise InputError("A policy in Python plays one game at a time, unless it is a BatchPolicy.")
+        super().__init__(options, count, only_one)
+        self._matches = matches = EmbeddedMatches(self.setup, options.vision, count, options.threads or count_cores())
+        matches.seat(self.policies, is_logged=False)
+        matches.records["asks_every_cycle"] |= self._is_filming
+        matches.pitches["worlds"]["spare_sights"] = options.observation != "senses"
+        self.matches, self._orders = matches.records, self.of_games["order"]
+        # Addresses never change. So a snapshot holds how each word differs from a new pitch's, and has none in it.
+        self._words = matches.pitches.view(np.uint64).reshape(count, -1)
+        self._new, self._own = self._words[0].copy(), np.flatnonzero(self._words[0] != self._words[-1])
+        self._move(UNSTAGED)  # compiles, or loads the compiled code
+
+    def _move(self, staging: Records) -> None:
+        matches, orders = self._matches, self._orders
+        if staging is not UNSTAGED:
+            matches.stage(staging, orders == x.START)
+        try:
+            while True:
+                if matches.driver.has_python_policies:
+                    matches.driver.answer_only(orders == x.GO_ON)
+                moving = orders != x.WAIT if self._is_filming else None
+                matches.run_on_threads(_move_all, self.games, self._agents, self.observations, self._bounds)
+                if moving is not None:
+                    self._film(moving)
+                if not np.count_nonzero(orders):
+                    return
+        finally:
+            if staging is not UNSTAGED:
+                matches.stage(UNSTAGED)
+
+    def _others(self) -> tuple[np.ndarray, ...]:
+        """All that changes in play, beside the pitches."""
+        records = (array.view(np.uint8).reshape(len(array), -1) for array in (self.games, self._agents))
+        return *records, self.observations, self._matches.driver.features
+
+    def _choices(self) -> tuple[Any, ...]:
+        setup, options, shapes = self.setup, self.options, [array.shape[1:] for array in (self._words, *self._others())]
+        task = (setup.name, setup.field, setup.opponents, setup.physics, options.vision)
+        return *task, options.observation, options.actions, self._is_filming, sorted(self.policies), shapes
+
+    def snapshot(self) -> Snapshot:
+        if any(isinstance(policy, Agent) for policy in self.policies.values()):
+            raise InputError("An Agent keeps its state in Python, so a game in which one plays cannot be copied.")
+        words = self._words ^ self._new
+        words[:, self._own] = 0
+        return Snapshot(self._choices(), (words, *(array.copy() for array in self._others())))
+
+    def restore(self, snapshot: Snapshot, seed: int | None = None) -> None:
+        """A snapshot of one game goes to every place. `seed`, and those after it, give them new noise from here on."""
+        count = len(self.games)
+        if not isinstance(snapshot, Snapshot) or snapshot.choices != self._choices():
+            raise InputError("Give a snapshot of an environment with the same task, roles and options as this one.")
+        words, *others = snapshot.arrays
+        if len(words) not in (1, count):
+            raise InputError(f"The snapshot has {len(words)} games, and this environment {count}.")
+        for one in () if seed is None else (seed, seed + count - 1):
+            check_seed(one)
+        own = self._words[:, self._own]
+        self._words[:] = words ^ self._new
+        self._words[:, self._own] = own
+        for array, saved in zip(self._others(), others, strict=True):
+            array[:] = saved
+        if seed is not None:
+            _reseed(self._matches.pitches, seed)
+        self._films, self._filmed[:] = [[] for _ in range(count)], self.of_games["cycle"]
 
 
 @kernel
-def following_seed(seed: int, scratch: Streams) -> int:
-    """Not the next number, since neighbouring environments are seeded with those."""
-    seed_streams(scratch, seed, _STREAMS_OF_THE_SEEDS)
-    return int(np.int64(scratch[0] & _SEED_MASK))
-
-
-@kernel
-def _renew(pitches: Records, which: Mask) -> None:
-    for index in range(len(pitches)):
+def _renew(games: Records, agents: Records, which: Mask, scratch: Streams) -> None:
+    """Order a START. A game's seed is not the last one's plus 1, since neighbouring environments have those."""
+    for index in range(len(games)):
         if which[index]:
-            table = pitches[index].match.table
-            drop_game(pitches[index].match)
-            table.is_busy, table.seed = True, following_seed(table.seed, table.streams[:1])
+            game = games[index]
+            seed_streams(scratch, game.seed, _STREAMS_OF_THE_SEEDS)
+            game.order, game.in_play, game.steps, game.seed = x.START, False, -1, np.int64(scratch[0] & _SEED_MASK)
+            for agent in agents[index]:
+                agent.due = x.NOT_DUE
+
+
+@kernel
+def _move_all(
+    pitches: Records,
+    counters: NDArray[np.int64],
+    run: int,
+    games: Records,
+    agents: Records,
+    observations: Floats,
+    bounds: Floats,
+) -> None:
+    while True:
+        index = next_pitch(counters)
+        if index >= len(pitches):
+            return
+        match, game = pitches[index].match, games[index]
+        if game.order == x.WAIT:
+            continue
+        if game.order == x.START:
+            drop_game(match)
+            match.table.is_busy, match.table.seed, game.order = True, game.seed, x.GO_ON
+        x.take_actions(match, game, agents[index])
+        run_pitch(run, (pitches[index], counters, counters[:0], _CYCLES_A_CALL))
+        x.show(match, game, agents[index], observations[index], bounds)
+
+
+@kernel
+def write_states(matches: Records, states: Floats) -> None:
+    for index in range(len(matches)):
+        write_state(matches[index], states[index])
+
+
+@kernel
+def _reseed(pitches: Records, seed: int) -> None:
+    for index in range(len(pitches)):
+        reseed(pitches[index].worlds[:], seed + index)
+        seed_policies(pitches[index].match.table, seed + index)

@@ -56,7 +56,7 @@ REWARD = Callback(types.float64, PLAY, types.int64)
 _start, _ending, _earned, _reward = START.call, ENDING.call, EARNED.call, REWARD.call
 
 # A start that the user has given. The players are in the order of their seats, and the ball is the last.
-STAGING = layout(is_placed="?", pos="c16", is_turned="?", body="f8")
+STAGING = layout(is_placed="?", pos="c16", is_turned="?", body="f8", is_moving="?", vel="c16")
 BALL = MAX_PLAYERS
 
 # Between games everyone is parked off the pitch, since the server resolves each move against the others' old places.
@@ -145,9 +145,10 @@ def place(referee: Record, rules: Record, scene: Record, seed: int, orders: Reco
     _start(rules.start, (play,))
 
     given = referee.staging[BALL]
-    start.ball_pos, start.ball_vel = _rounded(given.pos if given.is_placed else play.ball), _rounded(play.ball_vel)
+    start.ball_pos = _rounded(given.pos if given.is_placed else play.ball)
+    start.ball_vel = _rounded(given.vel if given.is_moving else play.ball_vel)
     for i in range(start.count):
-        body, seat = start.players[i], _seat(referee, rules, start, i)
+        body, seat = start.players[i], seat_of(referee, rules, start, i)
         given, number = referee.staging[seat], seat - rules.learners
         pos = play.learners[seat] if number < 0 else play.opponents[number]
         facing = play.learners_facing[seat] if number < 0 else play.opponents_facing[number]
@@ -162,7 +163,7 @@ def place(referee: Record, rules: Record, scene: Record, seed: int, orders: Reco
 
 
 @kernel
-def _seat(referee: Record, rules: Record, scene: Record, index: int) -> int:
+def seat_of(referee: Record, rules: Record, scene: Record, index: int) -> int:
     """The seat of one of a scene's players."""
     body = scene.players[index]
     is_learner = body.side == referee.learning_side

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, NoReturn, Self
 from touchline.agents.clients.group import ClientGroup, NoServer, ServerLost
 from touchline.core.errors import InputError, RecordingError, TouchlineError
 from touchline.core.game import Game
-from touchline.core.records import Records
 from touchline.experiments.arenas.driver import plays_in_turn
 from touchline.experiments.arenas.live.joining import Notify, await_lineup, compile_live, join, start_match
 from touchline.experiments.arenas.match import Match, Policies
@@ -42,7 +41,7 @@ class _Batch:
     policies: Policies
     seeds: Sequence[int]
     unplayed: deque[int]  # indices into `seeds`
-    staging: Records = None  # only `play_once` gives these two
+    prepare: Callable[[Match], None] | None = None  # only `play_once` gives these two
     caller: Callable[[Match], None] | None = None
     games: dict[int, dict[str, Game]] = field(default_factory=dict)
     finished: Future[None] = field(default_factory=Future)
@@ -108,9 +107,14 @@ class LiveArena(SoccerArena):
             return []
         return self._play(_Batch(policies, seeds, deque(range(len(seeds)))))
 
-    def play_once(self, policies: Policies, seed: int, staging: Records, caller: Callable[[Match], None]) -> None:
-        """Play one game from given positions, with `Match.think`'s caller. If its server is lost, it is too."""
-        self._play(_Batch(policies, [seed], deque([0]), staging, caller))
+    def play_once(
+        self, policies: Policies, seed: int, prepare: Callable[[Match], None], caller: Callable[[Match], None]
+    ) -> None:
+        """Play one game, on a match that `prepare` has seen first, and with `Match.think`'s caller.
+
+        If its server is lost, it is too.
+        """
+        self._play(_Batch(policies, [seed], deque([0]), prepare, caller))
 
     def _play(self, batch: _Batch) -> list[dict[str, Game]]:
         self._spare.seat(batch.policies)
@@ -220,8 +224,8 @@ class LiveArena(SoccerArena):
                     if (batch := self._batch).has_game_ready():
                         index = batch.unplayed.popleft()
                         match.begin(batch.policies, batch.seeds[index])
-                        if batch.caller:
-                            match.stage(batch.staging)
+                        if batch.prepare:
+                            batch.prepare(match)
                 try:
                     game = match.think(batch.caller)
                 except GameDropped as dropped:

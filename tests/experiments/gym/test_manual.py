@@ -23,6 +23,10 @@ def test_the_python_page_runs_as_written(run_page):
     assert Path("studies/darts/figures/curves-far.svg").exists()
 
 
+def test_the_pettingzoo_page_runs_as_written(run_page):
+    assert len(np.unique(run_page("pettingzoo.md")["trials"].state(), axis=0)) == 80
+
+
 def test_the_example_with_another_librarys_learner_runs():
     pytest.importorskip("stable_baselines3", reason="Stable-Baselines3 needs PyTorch, so the dev extra leaves it out")
     from touchline.examples import ppo

@@ -1,3 +1,4 @@
+import copy
 import shutil
 from itertools import count
 
@@ -15,10 +16,13 @@ from touchline.experiments.arenas.live import servers as live_servers
 from touchline.experiments.domains import load_domain
 from touchline.experiments.gym.staging import read_staging
 from touchline.experiments.gym.vector import SoccerVectorEnv
+from touchline.replay import drawing
 
 NAMES = ["BreakAway-v0", "KeepAway-v0", "MoveDownfield-v0"]
 START = {"attackers": [(30, 0), (33, 4, 90), (30, -10)], "defenders": [(42, 5)], "goalie": (50, 0)}
 native = pytest.param("native", marks=pytest.mark.skipif(not shutil.which("rcssserver"), reason="needs rcssserver"))
+# Gymnasium says so of any environment that has a later version.
+pytestmark = pytest.mark.filterwarnings("ignore:.*is out of date")
 
 
 def make(name="BreakAway-v0", **arguments):
@@ -47,9 +51,62 @@ def assert_steps_as_played(env, seeds):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("name", NAMES)
-def test_gymnasium_accepts_the_environment(name):
-    check_env(make(name, render_mode="rgb_array"))
+@pytest.mark.parametrize(
+    ("name", "choices"),
+    [
+        ("BreakAway-v1", {"render_mode": "rgb_array"}),
+        ("KeepAway-v1", {"role": "takers", "observation": "senses"}),
+        ("MoveDownfield-v1", {}),
+        ("HalfFieldOffense-v1", {"observation": "hfo-low", "actions": "commands"}),
+    ],
+)
+def test_gymnasium_accepts_the_environment(name, choices):
+    check_env(make(name, **choices), skip_render_check=not choices.get("render_mode"))
+
+
+def test_the_version_says_who_the_opponents_are_unless_they_are_given():
+    made = [make("KeepAway-v0"), make("KeepAway-v1"), make("KeepAway-v0", opponents="strong")]
+    made += [gymnasium.make_vec(f"Soccer-v{version}", 2, task="hfo-1v1") for version in (0, 1)]
+    assert [env.setup.opponents for env in made] == [("basic",), ("varied",), ("strong",), ("basic",), ("varied",)]
+    assert_steps_as_played(made[1], range(3))
+
+
+@pytest.mark.parametrize(("role", "seat"), [("goalie", "goalie_3"), ("defenders", "defenders_1"), ("off-ball_2",) * 2])
+def test_another_role_is_played_as_an_arena_plays_its_seat(role, seat):
+    env = make(defenders=3, role=role, policies={"attackers": "random"})
+    policy = some_policy(env)
+    for seed, games in enumerate(EmbeddedArena(env.setup).play_seats({seat: policy, "attackers": "random"}, range(5))):
+        observation, _ = env.reset(seed=seed)
+        for features, expected in zip(games[seat].features, games[seat].reward, strict=True):
+            assert observation.tolist() == features.tolist()
+            observation, reward, _, _, info = env.step(policy(observation))
+            assert reward == expected
+        assert info["cycles"] == games[seat].cycles
+    with pytest.raises(InputError, match="use parallel_env"):
+        make(role=f"{role}+attackers")
+
+
+def test_a_copy_of_a_wrapped_environment_goes_on_as_the_original_does():
+    for env in (gymnasium.make("KeepAway-v1", observation="belief"), gymnasium.make_vec("KeepAway-v1", 2)):
+        env.reset(seed=0)
+        action, twin = np.ones(env.action_space.shape, int), copy.deepcopy(env)
+        np.testing.assert_equal([twin.step(action), twin.reset()], [env.step(action), env.reset()])
+
+
+@pytest.mark.parametrize("server", ["embedded", "udp"])
+def test_a_list_of_pictures_has_one_for_each_cycle(server, monkeypatch):
+    monkeypatch.setattr(drawing, "draw", lambda setup, scene, *_: (scene["time"], scene["ball_pos"]))
+    with make(server=server, render_mode="rgb_array_list") as env:
+        plain = make(render_mode="rgb_array")
+        env.reset(seed=1)  # and these pictures are never asked for
+        info = env.reset(seed=0)[1] | plain.reset(seed=0)[1]
+        frames = env.render()
+        while "cycles" not in info:
+            info, new = env.step(4)[4], env.render()
+            assert plain.step(4)[4] == info and len(new) == info["duration"]
+            frames += new
+            assert frames[-1][1] == plain.render()[1]
+    assert [time - frames[0][0] for time, _ in frames] == list(range(info["cycles"] + 1))
 
 
 @pytest.mark.parametrize("name", NAMES)

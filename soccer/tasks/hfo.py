@@ -3,18 +3,21 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
+import numpy as np
+
+from touchline.core.bits import pop_lowest
 from touchline.core.game import GOING_ON, Outcome
 from touchline.core.kernel import kernel
 from touchline.core.records import Record
-from touchline.soccer.geometry import along, clamp, direction, length
+from touchline.soccer.geometry import along, clamp, direction, length, unit
 from touchline.soccer.openings import PASS_ARC, goal_opening, pass_opening
 from touchline.soccer.params import DEFAULTS
 from touchline.soccer.physics import GOAL_CENTER, GOAL_LINE, TOUCH_LINE
 from touchline.soccer.tasks import rules as r
-from touchline.soccer.tasks.breakaway import BreakAway, earned
+from touchline.soccer.tasks.breakaway import BreakAway, earned, shoot_or_pass
 from touchline.soccer.tasks.opponents import Family
 from touchline.soccer.tasks.referee import draw, draw_below, is_goal
-from touchline.soccer.tasks.roles import Action, Features, Predicate
+from touchline.soccer.tasks.roles import Action, Features, Predicate, Rule
 from touchline.soccer.tasks.spec import Region, SoccerTask
 
 CAPTURED_AFTER = 2  # cycles with the ball in a defender's reach
@@ -25,6 +28,8 @@ _OFFSETS = (-1 - 1j, -1 + 1j, 1 + 1j, 1 - 1j, 2j, -2j, -2 - 2j, -2 + 2j, 2 + 2j,
 _ORIGINAL_OFFSETS = 10  # the last is only for an eleventh attacker
 _INSIDE, _OUTSIDE = 0.01, 0.1  # metres from the left edge: the ball's least, and an attacker's most
 _TACKLE_RISKS = {"varied": (0.0, 0.5), "strong": (0.25, 0.25)}  # the least and the greatest of each family
+# An opponent covers 1 m a cycle, and a ball this many. It meets the ball this far along for each metre that it is off.
+_KICK_SPEED, _SLANT = 2.6, 0.4
 # Places in `play.memory`. From _CARRIED on, each attacker has the ball's distance from the goal when it was last paid.
 _LAST_TOUCH, _GOALIE_HAS_IT, _CARRIED = range(3)
 
@@ -93,6 +98,18 @@ def open_pass(situation: Record, places: Places) -> float:
 
 
 @kernel
+def head_start(situation: Record, places: Places) -> float:
+    """By about how many cycles a hard kick at an object beats the opponent who is best placed to cut it off."""
+    me, waiting, least = situation.points[r.LEARNER], _opponents(situation), np.inf
+    while waiting:
+        i, waiting = pop_lowest(waiting)
+        opponent = along(situation.points[i] - me, unit(places[0] - me))
+        meeting = clamp(opponent.real + _SLANT * abs(opponent.imag), 0.0, length(places[0] - me))
+        least = min(least, length(opponent - meeting) - meeting / _KICK_SPEED)
+    return least
+
+
+@kernel
 def off_course(situation: Record, places: Places) -> float:
     """The angle from the way to the goal to an object, which is negative on the left."""
     me = situation.points[r.LEARNER]
@@ -120,6 +137,7 @@ class HalfFieldOffense(SoccerTask):
         "angleDefinedBy(GoalPart, a0, minAngleDefender(GoalPart))",
         Predicate("goalOpening(Attacker)", open_goal, 0.0, 180.0),
         Predicate("passOpening(Teammate)", open_pass, 0.0, PASS_ARC),
+        *(Predicate(f"headStart({kind})", head_start, -15.0, 15.0) for kind in ("Teammate", "GoalPart")),
         *(Predicate(f"bearingOf({thing})", off_course, -180.0, 180.0) for thing in ("d0", "goalie", "fieldCenter")),
     )
     actions: Sequence[Action] = (
@@ -127,7 +145,8 @@ class HalfFieldOffense(SoccerTask):
         Action("veerLeft", r.DRIBBLE, -45.0),
         Action("veerRight", r.DRIBBLE, 45.0),
     )
-    policies: ClassVar = BreakAway.policies
+    # BreakAway's rule. With that task's thresholds it would hardly ever score at 4v5.
+    policies: ClassVar = {"hand-coded": Rule(shoot_or_pass, (5.0, 90.0, 5.0, 4.5, 16.0, 17.0, 8.0))}
     definitions = BreakAway.definitions
     start, ending, earned = staticmethod(start), staticmethod(ending), staticmethod(earned)
     reward = staticmethod(reward)

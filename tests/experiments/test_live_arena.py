@@ -12,7 +12,9 @@ import pytest
 
 from touchline.agents.clients.sockets import Client
 from touchline.core.errors import InputError, TouchlineError
+from touchline.core.records import TACKLE
 from touchline.experiments.arenas import ArenaOptions, open_arena
+from touchline.experiments.arenas.embedded import EmbeddedMatches
 from touchline.experiments.arenas.live.arena import LiveArena
 from touchline.experiments.arenas.live.team import read_server_params
 from touchline.protocol.messages import requests
@@ -46,6 +48,17 @@ def test_games_over_udp_are_those_of_the_embedded_server(task, vision):
     embedded = play(task, "random", seeds, vision=vision)
     assert sum(len(game["action"]) for game in embedded) > 4
     np.testing.assert_equal(play(task, "random", seeds, vision=vision, server="udp"), embedded)
+
+
+def test_games_with_tackles_are_the_same_over_udp():
+    setup, seeds = load_task("hfo-2v4", field=20, opponents="varied"), range(30)
+    matches = EmbeddedMatches(setup, "noisy")
+    embedded = [game["attackers"] for game in matches.play({"attackers": "random"}, seeds)]
+    assert matches.worlds[0].players["counts"][:, TACKLE].sum() > 1
+    with open_arena(setup, ArenaOptions(server="udp"), print) as arena:
+        played = arena.play("random", seeds)
+        assert arena.missed_cycles == 0
+    np.testing.assert_equal([*map(asdict, played)], [*map(asdict, embedded)])
 
 
 def test_several_servers_and_a_python_policy_change_no_game():

@@ -128,8 +128,8 @@ def same_sight():
     def objects(see):
         found = [(name, fields.split()) for name, fields in re.findall(r"\(\(([^()]*)\) ([^()]*)\)", see)]
         for name, fields in found:
-            numbers, kicked = [float(field) for field in fields if field != "k"], "k" in fields
-            yield (re.sub(r'" .*', '"', name), *numbers[:2], kicked), (name, numbers[2:])
+            numbers, marks = [float(field) for field in fields if field not in "kt"], ("k" in fields, "t" in fields)
+            yield (re.sub(r'" .*', '"', name), *numbers[:2], marks), (name, numbers[2:])
 
     def agree(ours, theirs):
         ours, theirs = (sorted(objects(see), key=lambda pair: pair[0]) for see in (ours, theirs))

@@ -13,12 +13,16 @@ from collections import Counter
 
 import pytest
 
+from touchline.protocol.logs import read_log
+from touchline.rcssserver.embedded.udp import start_embedded
 from touchline.rcssserver.native import start_native
 from touchline.soccer.params import make_params
 
 QUIET = {"synch_mode": "true", "coach": "true", "fullstate_l": "true", "fullstate_r": "true"} | dict.fromkeys(
     ("player_rand", "ball_rand", "kick_rand"), "0"
 )
+# A tackle then reaches the ball anywhere in a rectangle, and nowhere else. Near its edge nobody tries one.
+QUIET |= dict.fromkeys(("tackle_exponent", "foul_exponent"), "1000")
 # Every other option of the physics and of sight, away from its default.
 UNUSUAL = dict(
     pair.split("=")
@@ -29,7 +33,8 @@ UNUSUAL = dict(
         inertia_moment=3 kick_power_rate=0.03 kickable_margin=0.9 player_accel_max=0.6 player_decay=0.5
         player_size=0.35 player_speed_max=0.9 quantize_step=0.05 quantize_step_l=0.02 recover_dec=0.004
         recover_dec_thr=0.2 recover_min=0.6 side_dash_rate=0.5 stamina_capacity=5000 stamina_inc_max=30
-        stamina_max=4000 visible_angle=75 visible_distance=4
+        stamina_max=4000 visible_angle=75 visible_distance=4 max_back_tackle_power=30 max_tackle_power=80
+        tackle_back_dist=0.7 tackle_cycles=4 tackle_dist=1.6 tackle_power_rate=0.02 tackle_width=0.9
     """.split()  # noqa: SIM905
 )
 NAMES = ("l1", "l2", "r1", "r2")
@@ -60,7 +65,13 @@ def placements(rng, kind, post):
     yield "(recover)"
 
 
-def command(rng, kind, post, state, name):
+def is_sure_of_a_tackle(state, name, params):
+    ball = (point(state, "ball") - point(state, name)) / cmath.rect(1, math.radians(state[name][4]))
+    edges = (0, params["tackle_dist"], -params["tackle_back_dist"])
+    return min(abs(abs(ball.imag) - params["tackle_width"]), *(abs(ball.real - edge) for edge in edges)) > 0.05
+
+
+def command(rng, kind, post, state, name, params):
     """Mostly aimed at the ball or the post, so that things happen; arguments stray beyond their limits."""
     ball = point(state, "ball")
     near, to_ball = abs(ball - point(state, name)) < 1.3, bearing(state, name, ball)
@@ -70,6 +81,8 @@ def command(rng, kind, post, state, name):
         body = f"(dash {rng.uniform(95, 130):.6f} {rng.uniform(-200, 200):.6f})"
     elif kind == "catch" and name == "r1" and near and draw < 0.7:
         body = f"(catch {to_ball + rng.gauss(0, 25):.6f})"
+    elif kind == "scramble" and draw > 0.95 and is_sure_of_a_tackle(state, name, params):
+        body = f"(tackle {rng.uniform(-200, 200):.6f}{rng.choice(['', ' on', ' off'])})"
     elif near and draw < 0.4:
         body = f"(kick {rng.uniform(-40, 120) * rng.random():.6f} {target + rng.gauss(0, 3):.6f})"
     elif draw < 0.8:
@@ -120,7 +133,8 @@ def test_random_commands_give_the_same_game_on_both_servers(stack, embedded, pit
             side.step()
         for cycle in range(KINDS[kind]):
             before = official.state()
-            commands = {name: command(rng, kind, post, before, name) for name in NAMES}
+            commands = {name: command(rng, kind, post, before, name, params) for name in NAMES}
+            is_down = {name: "(tackle (expires 0)" not in official.told(name, "sense_body") for name in NAMES}
             if "catch" in commands["r1"]:
                 # A catch moves things at once, and the official server runs commands in a random order. Dashes wait.
                 commands = dict.fromkeys(NAMES, "(dash 60)") | {"r1": commands["r1"]}
@@ -138,9 +152,19 @@ def test_random_commands_give_the_same_game_on_both_servers(stack, embedded, pit
             compare_states(ours.state(), official.state(), worst, where)
             compare_senses(ours, official, same_sight, count, where)
             count["cycles"] += 1
+            count["commands from the ground"] += sum(is_down[n] and bool(commands[n]) for n in NAMES)
             count["exhausted dashes"] += sum(before[n][6] < 45 and "dash" in commands[n] for n in NAMES)
     print(dict(count), dict(worst), sep="\n")
-    for event in ("catches", "kicks", "exhausted dashes", "hit (ball)", "hit (player)", "hit (post)"):
+    for event in (
+        "catches",
+        "kicks",
+        "tackles",
+        "commands from the ground",
+        "exhausted dashes",
+        "hit (ball)",
+        "hit (player)",
+        "hit (post)",
+    ):
         assert count[event], f"no sequence had {event}"
     for event in ("catches", "starts inside a post"):
         assert count[f"{event} that went the other way and ended a sequence"] < count[event]
@@ -162,6 +186,37 @@ def test_before_kick_off_players_move_and_turn_but_do_not_run_or_kick(stack, emb
             assert len({re.search(r"\(count [^)]*", side.told(name, "fullstate"))[0] for side in both}) == 1
 
 
+@pytest.mark.needs("rcssserver")
+def test_tackles_that_succeed_fail_and_fall_short_are_logged_alike(pitch, tmp_path):
+    logged = []
+    for folder, start in ((tmp_path / "ours", start_embedded), (tmp_path / "official", start_native)):
+        with start(QUIET | {"foul_exponent": "1e-12"}, log_dir=folder) as server:  # so that a foul always fails
+            game = pitch(server, NAMES)
+            game.order("(move (player Left 1) -1 0 0)", "(move (player Right 1) 0 0.9 -90)", "(move (ball) 0 0)")
+            game.step(l1="(tackle 0 on)", l2="(tackle 0)", r1="(tackle 0)")
+            for _ in range(12):
+                game.step(l2="(tackle 0)")
+        players = read_log(next(folder.glob("*.rcg"))).players[:14]
+        logged.append([players["state"].tolist(), players["counts"].tolist()])
+        assert (players["state"][5, [0, 1, 11]] >> 12).tolist() == [3, 2, 1]
+    assert logged[0] == logged[1]
+
+
+@pytest.mark.needs("rcssserver")
+def test_the_official_tackle_has_the_chance_and_the_noise_of_ours(stack, pitch):
+    """`test_noise.py` holds ours to the same figures. The official server cannot be seeded, so the margins are wide."""
+    options = QUIET | {"tackle_exponent": "6", "tackle_cycles": "1", "kick_rand": "0.1"}
+    game, pushes = pitch(stack.enter_context(start_native(options)), ["l1"]), []
+    game.order("(move (ball) 9 9)", "(move (player Left 1) 0 0 0)")
+    for _ in range(1000):
+        game.order("(move (ball) 1.6 1)")
+        game.step(l1="(tackle 90)")
+        if vel := complex(*game.state()["ball"][2:]):
+            pushes.append(vel / 0.94)
+    assert len(pushes) / 1000 == pytest.approx(0.476, abs=0.1)  # six standard errors
+    assert 0.95 < max(abs(push - 1.22998j) for push in pushes) / 0.24757 < 1.001
+
+
 def compare_states(ours, official, worst, where):
     for name, theirs in official.items():
         gaps = [a - b for a, b in zip(ours[name], theirs, strict=True)]
@@ -178,7 +233,17 @@ def compare_states(ours, official, worst, where):
 def compare_senses(ours, official, same_sight, count, where):
     for name in NAMES:
         mine, theirs = (side.told(name, "sense_body") for side in (ours, official))
-        for part in ("view_mode", "kick", "dash", "turn", "turn_neck", "catch", "move", "change_view"):
+        for part in (
+            "view_mode",
+            "kick",
+            "dash",
+            "turn",
+            "turn_neck",
+            "catch",
+            "move",
+            "change_view",
+            r"tackle \S+ \S+",
+        ):
             pattern = rf"\({part} [^)]*\)"
             assert re.search(pattern, mine)[0] == re.search(pattern, theirs)[0], where
         if not official.told("r1", "hear"):
@@ -189,4 +254,5 @@ def compare_senses(ours, official, same_sight, count, where):
         if theirs:
             count["sights"] += 1
             assert same_sight(mine, theirs), f"{mine} is not {theirs} in {where}"
-    count["kicks"] = sum(int(re.search(r"\(kick (\d+)", official.told(name, "sense_body"))[1]) for name in NAMES)
+    for event, pattern in (("kicks", r"\(kick (\d+)"), ("tackles", r"\(tackle \S+ \S+ \(count (\d+)")):
+        count[event] = sum(int(re.search(pattern, official.told(name, "sense_body"))[1]) for name in NAMES)

@@ -11,8 +11,8 @@ from touchline.agents.roles.mind import MIND, describe, seat_mind
 from touchline.core.records import LEFT, new_record
 from touchline.soccer.params import make_params
 from touchline.soccer.tasks import load_task
-from touchline.soccer.tasks.features import measure
-from touchline.soccer.tasks.rules import ON_BALL
+from touchline.soccer.tasks.features import SITUATION, arrange, measure
+from touchline.soccer.tasks.rules import GOALIE, LEARNER, ON_BALL, OPPONENT
 
 
 def described(setup, learners, opponents, goalie=None, cycle=0):
@@ -90,3 +90,19 @@ def test_keepaway_has_the_benchmarks_thirteen_numbers():
 def test_a_player_off_the_field_is_at_the_end_of_a_features_range():
     found = described(load_task("movedownfield-2v1", 20), [12 + 0j, -40 + 0j], [0j])
     assert (found["distToRightEdge(a0)"], found["distToRightEdge(a1)"], found["distBetween(a0, a1)"]) == (0, 20, 29)
+
+
+def test_hfos_own_features_measure_a_lane_an_opening_and_a_side():
+    setup, situation = load_task("hfo-2v2"), new_record(SITUATION)
+    rules, role = setup.rules[0], setup.rules[0].roles[ON_BALL]
+    # The defender is 5 m to the left of the way to the goal, and as far from a pass that is played straight left.
+    situation.points[[LEARNER, LEARNER + 1, OPPONENT, GOALIE]] = 30, 30 - 20j, 35 - 5j, 50
+    values = np.zeros(len(setup.task.features))
+    arrange(rules, role, situation)
+    measure(rules, role, situation, values)
+    found = {feature.name: value for feature, value in zip(setup.task.features, values, strict=True)}
+    assert found["bearingOf(d0)"] == pytest.approx(-45)
+    assert found["headStart(a1)"] == pytest.approx(np.hypot(5, 2) - 7 / 2.6)
+    assert found["headStart(goalCenter)"] == pytest.approx(-20 / 2.6)  # the goalie stands in the way
+    assert found["passOpening(a1)"] == pytest.approx(90 - np.degrees(np.arctan(0.5425 / 50**0.5)))
+    assert found["goalOpening(a0)"] == pytest.approx(np.degrees(np.arctan(7.01 / 22.5) - np.arctan(0.5425 / 20)))

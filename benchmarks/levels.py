@@ -40,7 +40,10 @@ def trained(
     setup: Setup, arguments: argparse.Namespace, seed: int = FIRST_SEED, server: str = "embedded"
 ) -> Iterator[Run]:
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(arguments.runs or scratch) / f"{setup.task.name}-{server}-{arguments.games}-{seed}"
+        folder = (
+            Path(arguments.runs or scratch)
+            / f"{setup.task.name}-{setup.opponents[0]}-{server}-{arguments.games}-{seed}"
+        )
         settings = choose_settings(arguments.learner)
         yield train(setup, arguments.games, folder, seed=seed, settings=settings, options=ArenaOptions(server))
 

@@ -70,7 +70,8 @@ def play_opponent(mind: Record, command: Record, rules: Record) -> None:
         second = _nearest_mate(belief, origin, _bit(goalie) | _bit(first)) if is_paired else first
     else:
         second = first_to_ball(belief, ME, belief.n_ours, first, ball_vel)[0] if is_paired else first
-    pressers = _bit(first) | _bit(second) if style.pressers >= 1 or may_be_ours else 0
+    is_wide = style.handover > 0 and GOAL_LINE - origin.real < style.handover * abs(origin.imag)
+    pressers = _bit(first) | _bit(second) if (style.pressers >= 1 and not is_wide) or may_be_ours else 0
     goes = pressers & _bit(ME) != 0 if kind == r.COVER else kind == r.GO_TO_BALL or is_ours
     if not goes:
         if kind == r.COVER:

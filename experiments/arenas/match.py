@@ -32,14 +32,14 @@ from touchline.experiments.arenas import trajectories as t
 from touchline.experiments.arenas.driver import BuiltIn, Caller, Driver, Seating, check_policy_name
 from touchline.soccer.geometry import norm2
 from touchline.soccer.physics import reach
-from touchline.soccer.tasks import Seat, Setup
+from touchline.soccer.tasks import Rule, Seat, Setup
 from touchline.soccer.tasks import rules as r
 from touchline.soccer.tasks.features import RULE, measure
 from touchline.soccer.tasks.opponents import draw_style
 from touchline.soccer.tasks.referee import PARKED, REFEREE, UNPARKED, are_all_up, judge, park, place
 
 # For each role, or seat of one such as `defenders_2`, who chooses.
-Policies = Mapping[str, AnyPolicy | Caller]
+Policies = Mapping[str, AnyPolicy | Rule | Caller]
 # In place of a seat's policy: the player makes no decisions, and whoever steps the game gives its commands.
 COMMANDER = Caller()
 
@@ -142,12 +142,15 @@ class Matches:
             )
         self.driver.seat(seatings)
 
-    def _resolve(self, role: str, policy: AnyPolicy | Caller) -> AnyPolicy | BuiltIn | Caller:
-        if not isinstance(policy, str) or policy == "random":
-            return policy
-        check_policy_name(policy, self.setup.task, self.setup.policies_of(role))
-        rule = self.setup.ground(role).role.policies[policy]
-        return BuiltIn(RULE.address(rule.choose), np.array(rule.thresholds, float))
+    def _resolve(self, role: str, policy: AnyPolicy | Rule | Caller) -> AnyPolicy | BuiltIn | Caller:
+        if isinstance(policy, str) and policy != "random":
+            from touchline.experiments.arenas.tuning import tuned_rule  # which plays matches of its own
+
+            check_policy_name(policy, self.setup.task, self.setup.policies_of(role))
+            policy = self.setup.ground(role).role.policies.get(policy) or tuned_rule(self.setup)
+        if isinstance(policy, Rule):
+            return BuiltIn(RULE.address(policy.choose), np.array(policy.thresholds, float))
+        return policy
 
     @property
     def learning_side(self) -> int:

@@ -12,6 +12,7 @@ class Purpose(IntEnum):
     TRAINING = 0
     TESTING = 1
     REFERENCE = 2  # the fixed policies' levels in a report
+    TUNING = 3  # the search for `tuned`
 
 
 def game_seeds(purpose: Purpose, seed: int, games: int) -> range:

@@ -20,7 +20,7 @@ _HEAVIEST = 6
 # The most points on the curve, and the most periods into which a rule's history is cut.
 _POINTS = 400
 _PERIODS = 24
-_LEVEL_COLOURS = {"random": GREY, "hand-coded": "#b4530a", "hold": "#7a4fa3"}
+_LEVEL_COLOURS = {"random": GREY, "hand-coded": "#b4530a", "tuned": "#1b7f5c", "hold": "#7a4fa3"}
 
 
 @dataclass(frozen=True)

@@ -15,15 +15,18 @@ from touchline.core.policy import AnyPolicy
 from touchline.experiments.arenas import ArenaOptions, open_arena
 from touchline.experiments.arenas.evaluation import evaluate
 from touchline.experiments.arenas.seeds import Purpose, game_seeds
+from touchline.experiments.arenas.tuning import is_shipped
 from touchline.experiments.domains import Domain
 from touchline.experiments.run.format import FINAL_TEST, LEVELS, Level
 from touchline.experiments.run.policies import final_policy
 from touchline.experiments.run.reader import Run
 from touchline.experiments.run.storage import write_text
+from touchline.soccer.tasks import Setup
 
 # The final test has as many games as fit in a share of the training's cycles, or in a number that takes no time.
 _TEST_SHARE, _FREE_CYCLES = 0.05, 20_000
 _FEWEST_TEST_GAMES, _MOST_TEST_GAMES = 20, 400
+_GAMES_WORTH_A_SEARCH = 1000
 
 
 def can_measure(domain: Domain) -> bool:
@@ -35,9 +38,17 @@ def can_measure(domain: Domain) -> bool:
     return True
 
 
+def _fixed_policies(run: Run, domain: Domain) -> list[str]:
+    """Those that have a level. A short run is not kept waiting for the search behind `tuned`."""
+    names = list(domain.policies)
+    if "tuned" in names and isinstance(domain, Setup) and run.manifest.games < _GAMES_WORTH_A_SEARCH:
+        return [name for name in names if name != "tuned" or is_shipped(domain)]
+    return names
+
+
 def measure_levels(run: Run, domain: Domain, games: int, threads: int | None) -> None:
-    if not run.levels():
-        levels = {name: _measure(run, domain, name, games, threads) for name in domain.policies}
+    if set(names := _fixed_policies(run, domain)) - set(run.levels()):
+        levels = {name: _measure(run, domain, name, games, threads) for name in names}
         write_text(run.folder / LEVELS, json.dumps(levels, indent=2) + "\n")
 
 

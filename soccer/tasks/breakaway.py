@@ -11,7 +11,7 @@ from touchline.soccer.geometry import length
 from touchline.soccer.params import DEFAULTS
 from touchline.soccer.physics import GOAL_LINE
 from touchline.soccer.tasks import rules as r
-from touchline.soccer.tasks.hand_coded import NO_ACTION, best_pass, best_shot, pressure
+from touchline.soccer.tasks.hand_coded import NO_ACTION, PASSING_RANGES, PROGRESS_RANGE, best_pass, best_shot, pressure
 from touchline.soccer.tasks.movedownfield import MoveDownfield, start_in_lanes
 from touchline.soccer.tasks.referee import is_goal, within
 from touchline.soccer.tasks.roles import Action, Features, Rule
@@ -75,7 +75,13 @@ class BreakAway(SoccerTask):
         "timeLeft",
     )
     actions: Sequence[Action] = (*MoveDownfield.actions, Action("shoot(GoalPart)", r.SHOOT))
-    policies: ClassVar = {"hand-coded": Rule(shoot_or_pass, (5.0, 0.0, 4.0, 1.0, 22.0, 18.0, 3.0))}
+    policies: ClassVar = {
+        "hand-coded": Rule(
+            shoot_or_pass,
+            (5.0, 0.0, 4.0, 1.0, 22.0, 18.0, 3.0),
+            (*PASSING_RANGES, PROGRESS_RANGE, (0.0, 45.0), (5.0, 30.0), (-5.0, 15.0)),
+        )
+    }
     definitions = """
 diffGoalDistance(Teammate, Value) :-
     DistTeammate is distBetween(Teammate, goal),

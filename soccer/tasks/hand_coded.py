@@ -10,6 +10,8 @@ from touchline.soccer.tasks import rules as r
 from touchline.soccer.tasks.features import nearest, tightest
 
 NO_ACTION = -1
+# Where `tuned` looks for the first three thresholds of `pass_if_pressed`, and for the fourth where progress counts.
+PASSING_RANGES, PROGRESS_RANGE = ((0.0, 15.0), (-50.0, 200.0), (0.0, 10.0)), (0.0, 15.0)
 _LONGEST_PASS = 28.0  # beyond which the ball arrives slower than a player runs; the benchmark's field has none longer
 _TOO_LONG = 8.0  # points off for each metre more
 _UNMARKED = 90.0  # a teammate's rating when there is no outfield opponent

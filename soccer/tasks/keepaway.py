@@ -8,7 +8,7 @@ from touchline.core.kernel import kernel
 from touchline.core.records import Record
 from touchline.soccer.physics import CYCLE_SECONDS
 from touchline.soccer.tasks import rules as r
-from touchline.soccer.tasks.hand_coded import first_action, pass_if_pressed
+from touchline.soccer.tasks.hand_coded import PASSING_RANGES, first_action, pass_if_pressed
 from touchline.soccer.tasks.referee import draw, draw_below, within
 from touchline.soccer.tasks.roles import Action, Features, Rule
 from touchline.soccer.tasks.spec import SoccerTask
@@ -64,7 +64,10 @@ class KeepAway(SoccerTask):
         "distBetween(Player, fieldCenter)",
     )
     actions: Sequence[Action] = (Action("holdBall", r.HOLD), Action("pass(Teammate)", r.PASS))
-    policies: ClassVar = {"hand-coded": Rule(pass_if_pressed, (5.0, 90.0, 4.0, 0.0)), "hold": Rule(first_action)}
+    policies: ClassVar = {
+        "hand-coded": Rule(pass_if_pressed, (5.0, 90.0, 4.0, 0.0), (*PASSING_RANGES, (0.0, 0.0))),
+        "hold": Rule(first_action),
+    }
     start, ending, earned = staticmethod(start), staticmethod(ending), staticmethod(earned)
 
     def default_field(self) -> float:

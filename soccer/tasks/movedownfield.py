@@ -7,7 +7,7 @@ from touchline.core.game import GOING_ON, Outcome
 from touchline.core.kernel import kernel
 from touchline.core.records import Record
 from touchline.soccer.tasks import rules as r
-from touchline.soccer.tasks.hand_coded import pass_if_pressed
+from touchline.soccer.tasks.hand_coded import PASSING_RANGES, PROGRESS_RANGE, pass_if_pressed
 from touchline.soccer.tasks.referee import AT_THE_FEET, draw_below, within
 from touchline.soccer.tasks.roles import Action, Features, Rule
 from touchline.soccer.tasks.spec import Region, SoccerTask
@@ -74,7 +74,7 @@ class MoveDownfield(SoccerTask):
         Action("moveRight", r.DRIBBLE, 90.0),
         Action("pass(Teammate)", r.PASS),
     )
-    policies: ClassVar = {"hand-coded": Rule(pass_if_pressed, (5.0, 0.0, 4.0, 1.0))}
+    policies: ClassVar = {"hand-coded": Rule(pass_if_pressed, (5.0, 0.0, 4.0, 1.0), (*PASSING_RANGES, PROGRESS_RANGE))}
     start, ending, earned = staticmethod(start), staticmethod(ending), staticmethod(earned)
 
     def default_field(self) -> float:

@@ -51,6 +51,9 @@ class Style(NamedTuple):
     shuffle: float = 4.0  # its own `sidestep`
     # An outfield player tackles for a ball that it cannot get first, if its chance of missing is below this.
     tackle_risk: float = 0.0
+    # A wide ball is left to the goalie, and everyone else marks, if its distance from the goal line is below this share
+    # of its distance from the pitch's axis.
+    handover: float = 0.0
 
 
 class Family(NamedTuple):

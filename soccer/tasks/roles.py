@@ -36,11 +36,13 @@ class Action(NamedTuple):
 class Rule(NamedTuple):
     """A fixed policy that reads the situation itself, rather than its features.
 
-    `choose(situation, role, thresholds)` is compiled, and gives an action's index.
+    `choose(situation, role, thresholds)` is compiled, and gives an action's index. The policy `tuned` is the rule
+    called `hand-coded` with its thresholds searched within `ranges`, or else from 0 to twice their values.
     """
 
     choose: Callable[..., int]
     thresholds: Sequence[float] = ()
+    ranges: Sequence[tuple[float, float]] = ()
 
 
 @dataclass(frozen=True)

@@ -165,7 +165,9 @@ class Setup:
         )
 
     def policies_of(self, role: str) -> tuple[str, ...]:
-        return "random", *self.ground(role).role.policies
+        own = self.ground(role).role
+        is_tunable = own.duty == r.ON_BALL and "hand-coded" in own.policies and own.policies["hand-coded"].thresholds
+        return "random", *own.policies, *(["tuned"] if is_tunable and "tuned" not in own.policies else [])
 
     def server_options(self, vision: str) -> dict[str, str]:
         """The official server's options for this task and kind of vision."""

@@ -4,11 +4,9 @@ import numpy as np
 import pytest
 
 from touchline.core.errors import InputError
-from touchline.experiments.arenas.driver import BuiltIn
 from touchline.experiments.arenas.embedded import EmbeddedArena, EmbeddedMatches
 from touchline.experiments.domains import load_domain
-from touchline.soccer.tasks import load_task
-from touchline.soccer.tasks.features import RULE
+from touchline.soccer.tasks import Rule, load_task
 from touchline.soccer.tasks.hand_coded import pass_if_pressed
 from touchline.soccer.tasks.opponents import Style
 
@@ -65,6 +63,6 @@ def scores(task, opponents, policy, games):
 
 
 def test_holding_until_a_taker_is_near_and_then_passing_beats_only_the_basic_takers_for_minutes():
-    rule = BuiltIn(RULE.address(pass_if_pressed), np.array([4.0, 0.0, 4.0, 0.0]))
+    rule = Rule(pass_if_pressed, (4.0, 0.0, 4.0, 0.0))
     assert scores("keepaway-3v2", "basic", rule, 20).mean() > 60
     assert scores("keepaway-3v2", "varied", rule, 100).mean() < 20

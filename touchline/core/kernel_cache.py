@@ -38,7 +38,7 @@ class KernelCache(NullCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         target_context.refresh()
         # Compiled code is linked by name, so two versions of one function must not share theirs.
-        self._function.__qualname__ = f"{self._name}_{_digest(self._function)[:8]}"
+        self._function.__qualname__ = f"{self._name}_{code_digest(self._function)[:8]}"
         # A file that a crash left short is compiled again.
         with suppress(OSError, EOFError, pickle.UnpicklingError):
             stored = self._path(sig, target_context.codegen()).read_bytes()
@@ -55,12 +55,12 @@ class KernelCache(NullCache):
 
     def _path(self, sig: Any, codegen: Any) -> Path:
         tools = (sys.version, numba.__version__, np.__version__, numba.config.BOUNDSCHECK, codegen.magic_tuple())
-        key = hashlib.sha256(repr((_digest(self._function), str(sig), self._options, tools)).encode()).hexdigest()
+        key = hashlib.sha256(repr((code_digest(self._function), str(sig), self._options, tools)).encode()).hexdigest()
         return self._folder / f"{self._function.__name__.strip('<>')}-{key[:24]}.nbc"
 
 
 @cache
-def _digest(function: FunctionType) -> str:
+def code_digest(function: FunctionType) -> str:
     """Numba reads a global when it first compiles a function and never again, and so does this."""
     found, waiting = hashlib.sha256(), [function]
     reached = {function}

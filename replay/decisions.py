@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from touchline.core.errors import InputError
 from touchline.protocol.logs import Log
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 2**31  # after unpacking: some five million decisions
 
 Floats = NDArray[np.float64]
@@ -23,7 +23,7 @@ Names = NDArray[np.str_]
 
 # Each array's kind of element and its axes: decisions, games, features, actions, objects and rules.
 _LAYOUT = {
-    "task": "U", "field": "f", "side": "i",
+    "task": "U", "field": "f", "side": "i", "role": "U", "actor_side": "i",
     "feature_names": "UF", "action_names": "UA", "object_names": "UO", "rule_labels": "UR", "rule_texts": "UR",
     "game_seed": "iG", "game_start": "iG", "game_cycles": "iG", "game_ending": "iG", "game_score": "fG",
     "cycle": "iD", "actor": "iD", "action": "iD", "explored": "bD", "outcome": "iD", "features": "fDF",
@@ -39,7 +39,9 @@ class Decisions:
 
     task: str
     field: float  # its side, in metres
-    side: int  # the learners'
+    side: int  # the keepers' or attackers'
+    role: str  # whose decisions these are; "" in format 1, which had only those of the player with the ball
+    actor_side: int
     feature_names: Names
     action_names: Names
     object_names: Names  # "ball", and then the players as the features name them, from the actor on
@@ -88,9 +90,9 @@ class Decisions:
         np.savez_compressed(file, format=FORMAT, **arrays)
 
 
-def decisions_path(log: Path) -> Path:
-    """Where the decisions of this log are kept, whether or not it has been gzipped since."""
-    return log.with_name(log.name.removesuffix(".gz")).with_suffix(".npz")
+def decisions_path(log: Path, number: int = 0) -> Path:
+    """Where the decisions of this log's first role, or a later one, are kept, even if it has been gzipped since."""
+    return log.with_name(log.name.removesuffix(".gz")).with_suffix(f".{number + 1}.npz" if number else ".npz")
 
 
 def read_decisions(path: Path) -> Decisions:
@@ -105,7 +107,8 @@ def read_decisions(path: Path) -> Decisions:
                     f"{path} is in format {stored['format']}, and this touchline reads up to {FORMAT}. "
                     "Upgrade touchline."
                 )
-            arrays: dict[str, Any] = {name: stored[name] for name in _LAYOUT}
+            usual = {"role": np.array(""), "actor_side": stored["side"]} if stored["format"] == 1 else {}
+            arrays: dict[str, Any] = {name: stored[name] for name in _LAYOUT if name not in usual} | usual
         _check(arrays)
     except InputError:
         raise

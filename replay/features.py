@@ -29,10 +29,11 @@ class States(NamedTuple):
 
 
 def find_states(analysis: Analysis, decisions: Decisions | None = None) -> States:
-    """The recorded decisions or, with none, each cycle of a game in which a learner has the ball within reach."""
+    """The recorded decisions with the ball, or else each cycle of a game in which a learner has it within reach."""
     log, setup, episodes = analysis.log, analysis.setup, analysis.episodes
     assert setup is not None, "features are a task's"
-    if decisions is None:
+    if decisions is None or decisions.role not in ("", setup.roles[0]):
+        decisions = None
         frames, players = _on_the_ball(analysis)
         actions = np.zeros_like(frames)
     else:

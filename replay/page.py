@@ -167,7 +167,8 @@ def _decisions(analysis: Analysis, decisions: Decisions) -> dict[str, Any] | Non
     landmarks = analysis.setup.spec.landmarks() if analysis.setup else {}
     places = {name: [place.real, place.imag] for name, place in landmarks.items()}
     return {
-        "side": decisions.side,
+        "learningSide": decisions.side,
+        "side": decisions.actor_side,
         "places": places,
         "featureNames": decisions.feature_names.tolist(),
         "actionNames": decisions.action_names.tolist(),

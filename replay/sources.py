@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import count, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,12 +24,14 @@ class Replay(NamedTuple):
     decisions: Decisions | None  # those of our own players, if they were recorded beside the log
 
 
-def open_replay(path: Path, task: str | None = None, field: float | None = None, notify: Notify = print) -> Replay:
+def open_replay(
+    path: Path, task: str | None = None, field: float | None = None, notify: Notify = print, role: str | None = None
+) -> Replay:
     """Analyse a log as the games of `task`, or else of the task that it was recorded in, or else as a match."""
     log = read_log(path)
     if not len(log.frames):
         return Replay(path, analyse(log), None)
-    decisions = _decisions_of(path, log, notify)
+    decisions = _decisions_of(path, log, notify, role)
     name = task or (decisions.task if decisions else guess_task(log))
     if name is None:
         return Replay(path, analyse(log), None)
@@ -41,7 +44,8 @@ def open_replay(path: Path, task: str | None = None, field: float | None = None,
             raise InputError(f"Cannot analyse {path}: {error}") from None
         notify(f"{path} is analysed as a match, since {error}")
         return Replay(path, analyse(log), None)
-    if decisions and tuple(decisions.action_names) != setup.task.actions:
+    own = (decisions and decisions.role) or setup.role
+    if decisions and (own not in setup.deciding_roles or tuple(decisions.action_names) != setup.task_of(own).actions):
         notify(f"{path} was recorded in {decisions.task}, so its decisions are left out.")
         decisions = None
     analysis = analyse(log, setup)
@@ -53,11 +57,20 @@ def open_replay(path: Path, task: str | None = None, field: float | None = None,
     return Replay(path, analysis, decisions)
 
 
-def _decisions_of(path: Path, log: Log, notify: Notify) -> Decisions | None:
-    beside = decisions_path(path)
-    if not beside.is_file():
+def _decisions_of(path: Path, log: Log, notify: Notify, role: str | None) -> Decisions | None:
+    """Those of one role, or else of the first that was recorded."""
+    recorded = []
+    for beside in takewhile(Path.is_file, (decisions_path(path, number) for number in count())):
+        decisions = read_decisions(beside)
+        if role in (None, decisions.role) or (not decisions.role and role in ("keepers", "attackers")):
+            break
+        recorded.append(decisions.role or "the player with the ball")
+    else:
+        if role is not None:
+            raise InputError(
+                f"{path} has no decisions of the role {role}. It has those of {', '.join(recorded) or 'none'}."
+            )
         return None
-    decisions = read_decisions(beside)
     reached = decisions.cycle <= log.time[-1]
     if (decisions.frames(log)[reached] < 0).sum() > reached.sum() / 2:
         notify(f"{beside} is of other games than {path.name}, and is left out.")
@@ -65,16 +78,18 @@ def _decisions_of(path: Path, log: Log, notify: Notify) -> Decisions | None:
     return decisions
 
 
-def open_replays(paths: Sequence[Path], task: str | None, field: float | None, notify: Notify) -> Iterator[Replay]:
+def open_replays(
+    paths: Sequence[Path], task: str | None, field: float | None, notify: Notify, role: str | None = None
+) -> Iterator[Replay]:
     """A named file must be readable. Of a folder, one file at least must be, and `notify` hears of the others."""
     for path in dict.fromkeys(paths):
         if not path.is_dir():
-            yield open_replay(path, task, field, notify)
+            yield open_replay(path, task, field, notify, role)
             continue
         found = False
         for file in _files_in(path):
             try:
-                yield open_replay(file, task, field, notify)
+                yield open_replay(file, task, field, notify, role)
                 found = True
             except InputError as error:
                 if _LOG_NAME.fullmatch(file.name) or not isinstance(error, NotALog):

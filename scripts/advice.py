@@ -33,6 +33,8 @@ def advice(
         typer.Option("--policy", metavar="NAME|RUN", help="Who plays them: hand-coded, or for gym:ID random."),
     ] = None,
     seed: options.Seed = 0,
+    role: options.Role = None,
+    opponents: options.Opponents = None,
     field: options.Field = None,
     vision: options.Vision = "noisy",
     as_json: options.Json = False,
@@ -43,7 +45,7 @@ def advice(
     from touchline.experiments.run.policies import load_policy
     from touchline.learning.advice import load_advice
 
-    setup = load_domain(task, field)
+    setup = load_domain(task, field, role=role, opponents=opponents)
     ground, warnings = load_advice(file, setup.task)
     where = ArenaOptions(vision=vision)
     where.check_for(setup)
@@ -74,11 +76,12 @@ def _figures(ground: "Advice", batches: "Iterable[list[Game]]") -> dict[str, Any
     n_games = n_decisions = 0
     in_decisions, in_games = np.zeros((2, len(ground.rules)), np.int64)
     for games in batches:
-        holds = ground.holds(np.concatenate([game.features for game in games]))
+        states = [np.concatenate([own.features for own in game.trajectories]) for game in games]
+        holds = ground.holds(np.concatenate(states))
         n_games += len(games)
         n_decisions += len(holds)
         in_decisions += holds.sum(axis=0)
-        for in_one_game in np.split(holds, np.cumsum([len(game.features) for game in games[:-1]], dtype=int)):
+        for in_one_game in np.split(holds, np.cumsum([*map(len, states[:-1])], dtype=int)):
             in_games += in_one_game.any(axis=0)
     return {
         "games": n_games,

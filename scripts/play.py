@@ -14,6 +14,7 @@ def play(
     policy: options.PolicyName,
     games: options.Games = 100,
     seed: options.Seed = 0,
+    role: options.Role = None,
     opponents: options.Opponents = None,
     field: options.Field = None,
     physics: options.Physics = None,
@@ -33,12 +34,13 @@ def play(
     from touchline.experiments.arenas import ArenaOptions, open_arena
     from touchline.experiments.arenas.evaluation import evaluate
     from touchline.experiments.arenas.seeds import Purpose, game_seeds
-    from touchline.experiments.domains import load_domain
+    from touchline.experiments.domains import heading, load_domain
     from touchline.experiments.run.physics import in_force
-    from touchline.experiments.run.policies import load_policy, policy_advice
+    from touchline.experiments.run.policies import advice_by_role, fitted_to, load_policy
     from touchline.scripts.progress import GameProgress
 
-    setup = load_domain(task, field, physics=read_pairs(physics, "--set", "ball_decay=0.9"), opponents=opponents)
+    changed = read_pairs(physics, "--set", "ball_decay=0.9")
+    setup = fitted_to(policy, load_domain(task, field, physics=changed, role=role, opponents=opponents))
     player = load_policy(policy, setup, notify, vision)
     where = ArenaOptions(
         server=server,
@@ -52,7 +54,7 @@ def play(
     )
     if physics:
         in_force(setup, where)  # a running server must have them already
-    advice = policy_advice(policy, setup) if record else None
+    advice = advice_by_role(policy, setup) if record else None
     with open_arena(setup, where, notify, advice) as arena, GameProgress(games, window=games) as progress:
         step = where.games_at_a_time(_EMBEDDED_GAMES if where.is_in_process else servers * _LIVE_GAMES)
         with blaming(policy):
@@ -60,7 +62,7 @@ def play(
 
     error = "" if result.score_se is None else f" ± {result.score_se:.3f}"
     print_result(
-        f"{policy} on {setup.task.name}: {result.score_mean:.3f}{error} {setup.task.score_name} "
+        f"{policy} on {heading(setup)}: {result.score_mean:.3f}{error} {setup.task.score_name} "
         f"(games: {games}, cycles: {result.cycles}, missed: {result.missed_cycles}, seconds: {result.seconds:.2f})",
         {"task": setup.task.name, "policy": policy, **asdict(result)},
         as_json=as_json,

@@ -45,6 +45,9 @@ Features = Annotated[
 Policy = Annotated[
     str | None, typer.Option("--policy", metavar="RUN", help="Add this run's Q-values and choices to the features.")
 ]
+Role = Annotated[
+    str | None, typer.Option("--role", metavar="ROLE", help="Whose reasons the page shows, if several were recorded.")
+]
 
 
 def replay(
@@ -59,6 +62,7 @@ def replay(
     field: options.Field = None,
     features: Features = None,
     policy: Policy = None,
+    role: Role = None,
     as_json: options.Json = False,
 ) -> None:
     """Summarise game logs, export their events, positions and features, or write a page or a video of one."""
@@ -95,7 +99,7 @@ def replay(
         for file, columns in ((events_file, tables.EVENT_COLUMNS), (positions_file, tables.POSITION_COLUMNS)):
             if file:
                 file.write(tables.to_csv([columns]))
-        for found in open_replays(logs, task, field, notify):
+        for found in open_replays(logs, task, field, notify, role):
             name, analysis = str(found.path), found.analysis
             summaries.append({"log": name} | summarise(analysis))
             for note in summaries[-1]["notes"]:
@@ -167,9 +171,9 @@ def _check_outputs(outputs: Sequence[Path]) -> None:
 
 def _load_model(run: str, setup: "Setup") -> "QFunction":
     from touchline.experiments.run import Run
-    from touchline.experiments.run.policies import load_policy
+    from touchline.experiments.run.policies import load_policy, trained_roles
 
     if run in setup.policies or not Path(run).is_dir():
         raise InputError(f"{run!r} has no Q-values. Give --policy a folder that train wrote.")
     load_policy(run, setup, notify)  # refuses a run of another task
-    return Run(run).model()
+    return trained_roles(Run(run), setup)[setup.role].model()

@@ -8,7 +8,7 @@ import typer
 
 from touchline.core.errors import InputError, TouchlineError
 from touchline.core.values import read_pairs
-from touchline.scripts.options import Field, Image, Listen, Record, Vision
+from touchline.scripts.options import Field, Image, Listen, Opponents, Record, Vision
 from touchline.scripts.output import notify
 
 if TYPE_CHECKING:
@@ -37,26 +37,32 @@ def server(
     games: Annotated[
         int | None, typer.Option("--games", metavar="N", min=1, help="With a TASK: stop after so many.")
     ] = None,
+    opponents: Opponents = None,
     field: Field = None,
     vision: Vision = "noisy",
     listen: Listen = None,
     image: Image = None,
     record: Record = None,
 ) -> None:
-    """Run a server for other programs, until Ctrl-C. With a TASK, also set up and referee its games."""
+    """Run a server for other programs, until Ctrl-C. With a TASK, also set up and referee its games.
+
+    With --opponents, field those too.
+    """
     from touchline.rcssserver.launch import is_seeded, start_server
     from touchline.rcssserver.launcher.options import is_on
     from touchline.rcssserver.server import MATCH_OVER
 
     if image is not None and kind != "container":
         raise InputError("--image is for a server in a container. Add --server container.")
-    if task is None and (games is not None or field is not None or vision != "noisy"):
-        raise InputError("--games, --field and --vision belong to a task. Name one, such as keepaway-3v2.")
+    if task is None and (games is not None or field is not None or vision != "noisy" or opponents):
+        raise InputError("--games, --opponents, --field and --vision belong to a task. Name one, such as keepaway-3v2.")
     if task is None and seed is not None and not is_seeded(kind):
         raise InputError("The official server cannot be seeded. Leave out --seed, or use --server embedded.")
     options, setup = _read_settings(settings or []), None
     its_own_referees = [name for name in ("coach_w_referee", "keepaway") if is_on(options.get(name, "false"))]
     if task is not None:
+        from touchline.experiments.arenas.opponents import load_opponents
+        from touchline.experiments.run.reader import find_run
         from touchline.soccer.tasks import load_task
 
         if its_own_referees or not is_on(options.get("coach", "true")):
@@ -64,7 +70,12 @@ def server(
                 "A TASK is refereed by touchline's trainer alone. "
                 f"Leave out the task, or --set {its_own_referees[0] if its_own_referees else 'coach'}."
             )
-        setup = load_task(task, field)
+        # A run that has trained no defence opposes one.
+        runs = [run for name in opponents or () if (run := find_run(name))]
+        setup = load_task(task, field, opponents=opponents)
+        if runs and not any(member.manifest.lower_is_better for member in runs[0].members()):
+            setup = load_task(task, field, role="+".join(setup.side(defends=True)) or None, opponents=opponents)
+        load_opponents(setup)  # wrong ones are refused before a server is started
         options = setup.server_options(vision) | options
     if not its_own_referees:
         options.setdefault("coach", "true")
@@ -90,7 +101,8 @@ def server(
             return notify(failure)
         size = f" --field {field:g}" if field is not None else ""
         for role in filter(setup.seats, setup.roles):
-            notify(f"To play: touchline team {setup.task.name} --role {role} --host {host} --port {port}{size}")
+            if not opponents or setup.defends(role) == setup.defends(setup.role):
+                notify(f"To play: touchline team {setup.task.name} --role {role} --host {host} --port {port}{size}")
         _referee(setup, running, seed, games, seeded=is_seeded(kind))
 
 

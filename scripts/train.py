@@ -57,7 +57,11 @@ def train(
         str | None,
         typer.Option(metavar="NAME", help="The solver of kbkr: fast (the default), or highs, exact and slow."),
     ] = None,
+    role: options.Role = None,
     opponents: options.Opponents = None,
+    self_play: Annotated[
+        bool, typer.Option("--self-play", help="Both sides learn in turn, each against the other's past policies.")
+    ] = False,
     field: options.Field = None,
     physics: options.Physics = None,
     vision: options.Vision = "noisy",
@@ -78,7 +82,7 @@ def train(
 
     from touchline.experiments import training
     from touchline.experiments.arenas import ArenaOptions
-    from touchline.experiments.domains import load_domain
+    from touchline.experiments.domains import count_players, heading, load_domain
     from touchline.experiments.run import FINAL_GAMES, REPORT
     from touchline.experiments.run.reader import find_run
     from touchline.learning.learners import choose_settings
@@ -100,7 +104,9 @@ def train(
             field = had.field if field is None else field
             vision = vision if is_given("vision") else had.vision  # type: ignore[assignment]
             server, image = (server, image) if is_given("server") else (had.server, image or had.image)
-    setup = load_domain(task, field, physics=read_pairs(physics, "--set", "ball_decay=0.9"), opponents=opponents)
+            role, opponents = role or had.all_roles, opponents and resumed.opponents(opponents)
+    changed = read_pairs(physics, "--set", "ball_decay=0.9")
+    setup = load_domain(task, field, physics=changed, role=role, opponents=opponents)
     run = training.train(
         setup,
         games,
@@ -123,21 +129,24 @@ def train(
             listen=listen,
             threads=threads,
         ),
+        self_play=self_play,
         notify=notify,
         progress=lambda scores: GameProgress(games, FINAL_GAMES, scores),
     )
 
+    setup, rivals = run.domain(), run.rivals()[:1]
     summary, test, unit = run.summary(), run.final_test(), setup.task.score_name
     levels = ", ".join(f"{name} {level.score_mean:.3f}" for name, level in run.levels().items())
     tested = test and f"final policy: {test.score_mean:.3f} ± {test.score_se:.3f} {unit} in {test.games} fresh games"
     print_result(
-        (f"{setup.task.name}, {tested} ({levels}).\n" if tested else "")
+        (f"{heading(setup)}, {tested} ({levels}).\n" if tested else "")
         + f"{setup.task.name}, games {max(summary.games - FINAL_GAMES, 0) + 1} to {summary.games}: "
         f"{summary.final_score:.3f} {unit} while training. Trained in {summary.seconds:.1f} s."
         f"\nReport: {run.folder / REPORT}",
         {
             "task": setup.task.name,
             **asdict(summary),
+            "player_cycles": sum(side.summary().cycles for side in (run, *rivals)) * count_players(setup),
             "run": str(run.folder),
             **{f"test_{key}": getattr(test, key, None) for key in ("games", "score_mean", "score_se")},
         },

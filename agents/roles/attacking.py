@@ -1,7 +1,7 @@
 """What a keeper or attacker does between its decisions."""
 
 from touchline.agents.perception.belief import ME, can_kick, nearest
-from touchline.agents.roles.positioning import open_spot
+from touchline.agents.roles.positioning import area_round, open_spot, usual_area
 from touchline.agents.roles.possession import HELD_SPEED, NOBODY, holder_among
 from touchline.agents.skills.kicking import dribble, hold, needs_turn, pass_speed, send
 from touchline.agents.skills.running import dash, face, first_to_ball, go_to, intercept, turn_by
@@ -56,10 +56,21 @@ def play_learner(mind: Record, command: Record, rules: Record) -> None:
     if mind.assignment.kind == r.RUN_TO:
         plan.spot, plan.rethink = mind.assignment.point, belief.clock
     elif belief.clock >= plan.rethink or holder != plan.holder:
-        plan.spot = open_spot(belief, rules, mind.grid, origin, holder)
+        plan.spot = open_spot(belief, rules, mind.grid, origin, holder, _area(mind, rules, origin))
         plan.holder, plan.rethink = holder, belief.clock + _RETHINK
     if not go_to(belief, command, plan.spot, _CLOSE_ENOUGH, _SIDESTEP):
         face(belief, command, belief.ball.pos)
+
+
+@kernel
+def _area(mind: Record, rules: Record, origin: complex) -> tuple[complex, complex]:
+    """Where to get open: round the point that the action names, or else in the usual area, stretched by its amount."""
+    assignment = mind.assignment
+    if assignment.kind != r.GET_OPEN:
+        return usual_area(rules, origin, 0.0)
+    if assignment.track == NOBODY:
+        return area_round(rules, assignment.point, assignment.amount)
+    return usual_area(rules, origin, assignment.amount)
 
 
 @kernel

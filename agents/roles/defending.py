@@ -34,10 +34,15 @@ _NEAR_THE_END, _CORNER = 0.1, 0.35  # this near its end, the catch is aimed so a
 
 
 @kernel
+def _target(mind: Record) -> complex:
+    """Where the object of the action in hand is now."""
+    return mind.assignment.point if mind.assignment.track == NOBODY else mind.belief.tracks[mind.assignment.track].pos
+
+
+@kernel
 def _assigned_spot(mind: Record, rules: Record, origin: complex) -> complex:
     """Where the action in hand says to stand, when the ball will be played from `origin`."""
-    assignment, belief = mind.assignment, mind.belief
-    target = assignment.point if assignment.track == NOBODY else belief.tracks[assignment.track].pos
+    assignment, belief, target = mind.assignment, mind.belief, _target(mind)
     if assignment.kind == r.BLOCK:
         return lane_spot(belief.pos, origin, target)
     if assignment.kind == r.GUARD:
@@ -92,6 +97,8 @@ def play_opponent(mind: Record, command: Record, rules: Record) -> None:
         if share > 0:
             partners = ~_bit(goalie) if style.anticipation > 0 or first == ME else _bit(first)
             spot += scale(open_lane(belief, rules, origin, receiver, partners), share * gap)
+        elif kind == r.GO_TO_BALL and mind.assignment.amount > 0:
+            spot += scale(unit(_target(mind) - origin), mind.assignment.amount * gap)
         go_to(belief, command, spot, 0.0, 0.0)
         return
     if not go_to(belief, command, spot, _CLOSE_ENOUGH, style.sidestep):

@@ -19,6 +19,7 @@ GRID = layout(x=("f4", _LANES), y=("f4", _LANES), run=("f4", _LANES), cost=("f4"
 # Getting open. Lengths are in metres. A point's cost is its crowding, 1 / distance for each player, and these terms.
 _USED_WIDTH = 0.78  # of the field
 _BAND_AHEAD, _BAND_DEPTH, _BAND_INSET = 11.0, 10.0, 2.0  # an attacker's band: from the ball, and from the left edge
+_EDGE = 1.0  # the least distance from the boundary
 _SPREAD_KEEPING, _SPREAD_ADVANCING = 6.0, 3.0  # how many players the ball's own crowding counts for
 _PROGRESS_COST, _RUN_COST = 0.015, _F(0.004)  # for each metre from the goal, and for each metre to run
 _CLAIM_COST = 0.1  # for each teammate who is nearer, in a team of over _SMALL_TEAM
@@ -38,22 +39,40 @@ _UNMARKED = 5.0  # the distance to a defender beyond which a receiver is free
 
 
 @kernel
-def open_spot(belief: Record, rules: Record, grid: Record, origin: complex, holder: int) -> complex:
-    """The best point of a grid at which to take a pass from `origin`: uncrowded, with a clear lane, and not far off.
-
-    Keepers choose from the whole region, and attackers from a band ahead of the ball, preferring to get forward.
-    """
+def usual_area(rules: Record, origin: complex, stretch: float) -> tuple[complex, complex]:
+    """Two opposite corners of where to get open: for keepers most of the region, and for attackers a band ahead of the
+    ball. `stretch` widens the first, and moves the second forward, by so many metres."""
     width = _USED_WIDTH * rules.half_width
-    left, right, spread, progress = -width, width, _SPREAD_KEEPING, 0.0
-    if rules.advancing:
-        right = min(origin.real + _BAND_AHEAD, rules.right + rules.support_limit)
-        left, spread, progress = max(right - _BAND_DEPTH, rules.left + _BAND_INSET), _SPREAD_ADVANCING, _PROGRESS_COST
+    if not rules.advancing:
+        return -(width + stretch) * (1 + 1j), (width + stretch) * (1 + 1j)
+    right = min(min(origin.real + _BAND_AHEAD, rules.right + rules.support_limit) + stretch, rules.end - _EDGE)
+    return complex(max(right - _BAND_DEPTH, rules.left + _BAND_INSET), -width), complex(right, width)
+
+
+@kernel
+def area_round(rules: Record, point: complex, reach: float) -> tuple[complex, complex]:
+    """Two opposite corners of the part of the field that is within so many metres of a point, along each axis."""
+    side = rules.half_width - _EDGE
+    return (
+        complex(max(point.real - reach, rules.left + _EDGE), max(point.imag - reach, -side)),
+        complex(min(point.real + reach, rules.end - _EDGE), min(point.imag + reach, side)),
+    )
+
+
+@kernel
+def open_spot(
+    belief: Record, rules: Record, grid: Record, origin: complex, holder: int, area: tuple[complex, complex]
+) -> complex:
+    """The best point of a grid over an area at which to take a pass from `origin`: uncrowded, with a clear lane, and
+    not far off. Attackers also prefer to get forward."""
+    left, right, top, bottom = area[0].real, area[1].real, area[0].imag, area[1].imag
+    spread, progress = (_SPREAD_ADVANCING, _PROGRESS_COST) if rules.advancing else (_SPREAD_KEEPING, 0.0)
     goal = GOAL_CENTER if rules.has_goal else _FAR_AHEAD
     x, y, run, cost, lane = grid.x, grid.y, grid.run, grid.cost, grid.lane  # points are relative to the origin
     me = belief.pos - origin
     for k in range(_LANES):
         x[k] = _F(left - origin.real) + _F(right - left) * _COLUMN[k]
-        y[k] = _F(-width - origin.imag) + _F(2 * width) * _ROW[k]
+        y[k] = _F(top - origin.imag) + _F(bottom - top) * _ROW[k]
         run[k] = _away(x[k], y[k], me)
         cost[k] = _F(spread) / (_away(x[k], y[k], 0j) + _SOFTENING) + _RUN_COST * run[k]
         cost[k] += _F(progress) * _away(x[k], y[k], goal - origin)

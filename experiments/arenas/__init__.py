@@ -1,6 +1,6 @@
 """Choosing where games are played: in the embedded simulator, live on a server, or in a Gymnasium environment."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 
 from touchline.core.policy import Arena
@@ -18,11 +18,11 @@ def open_arena(
     setup: Domain,
     options: ArenaOptions = ArenaOptions(),  # noqa: B008 (it is frozen)
     notify: Callable[[str], None] = lambda _: None,
-    advice: Advice | None = None,
+    advice: Advice | Mapping[str, Advice] | None = None,
 ) -> Iterator[Arena]:
     """Start the servers and players for a task, and stop them afterwards. `notify` takes sentences for the user.
 
-    A recording notes which of the rules in `advice` applied to each decision.
+    A recording notes which of the rules in `advice` applied to each decision. Several roles have theirs by name.
     """
     options.check_for(setup)
     if not isinstance(setup, Setup):
@@ -37,5 +37,6 @@ def open_arena(
     # Imported here, so that an embedded run starts without asyncio and the launchers.
     from touchline.experiments.arenas.live.servers import open_live_arena
 
-    with open_live_arena(setup, options, notify, advice) as arena:
+    advised = {setup.role: advice} if isinstance(advice, Advice) else advice or {}
+    with open_live_arena(setup, options, notify, advised) as arena:
         yield arena

@@ -16,6 +16,7 @@ from touchline.core.policy import BatchPolicy
 from touchline.core.records import LEFT, MAX_TEAM, RIGHT, Record, Records, as_records, layout, new_records
 from touchline.experiments.arenas.driver import check_seed, plays_in_turn
 from touchline.experiments.arenas.match import ASKING, MATCH, Matches, Policies, think
+from touchline.experiments.arenas.opponents import Opponent, draw
 from touchline.experiments.arenas.soccer import SoccerArena
 from touchline.experiments.arenas.trajectories import is_full
 from touchline.rcssserver.embedded.sensors import look, sense
@@ -99,7 +100,16 @@ class EmbeddedMatches(Matches):
         """Play a game for each seed, on whichever simulator is free."""
         for seed in (min(seeds), max(seeds)) if len(seeds) else ():
             check_seed(seed)
-        self.seat(policies)
+        if len(self.opponents) == 1:
+            return self._play_against(self.opponents[0], policies, seeds)
+        drawn, games = [draw(self.opponents, seed) for seed in seeds], dict[int, dict[str, Game]]()
+        for opponent in {id(one): one for one in drawn}.values():
+            own = [index for index, one in enumerate(drawn) if one is opponent]
+            games |= dict(zip(own, self._play_against(opponent, policies, [seeds[i] for i in own]), strict=True))
+        return [games[index] for index in range(len(seeds))]
+
+    def _play_against(self, opponent: Opponent, policies: Policies, seeds: Sequence[int]) -> list[dict[str, Game]]:
+        self.seat(policies, opponent=opponent)
         driver, queue, counters = self.driver, np.array(seeds, np.int64), self._counters
         is_busy, is_asking = driver.tables["is_busy"], driver.tables["is_asking"]
         counters[_NEXT_GAME] = 0
@@ -121,13 +131,11 @@ class EmbeddedArena(SoccerArena):
         self._matches = {self._threads: EmbeddedMatches(setup, vision, self._threads, self._threads)}
 
     def play_seats(self, policies: Policies, seeds: Sequence[int]) -> list[dict[str, Game]]:
-        is_batched = any(isinstance(policy, BatchPolicy) for policy in policies.values())
+        opponents = self._matches[self._threads].opponents
+        seated = [*policies.values(), *(policy for opponent in opponents for policy in opponent.policies.values())]
+        is_batched = any(isinstance(policy, BatchPolicy) for policy in seated)
         count = (
-            1
-            if any(map(plays_in_turn, policies.values())) or len(seeds) == 1
-            else _BATCH_GAMES
-            if is_batched
-            else self._threads
+            1 if any(map(plays_in_turn, seated)) or len(seeds) == 1 else _BATCH_GAMES if is_batched else self._threads
         )
         if count not in self._matches:
             self._matches[count] = EmbeddedMatches(self.setup, self._vision, count, self._threads)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from touchline.core.game import Game
-from touchline.core.policy import AnyPolicy, Arena
+from touchline.core.policy import Arena, RolePolicies
 
 # Called with each handful of games as it ends.
 Watcher = Callable[[Sequence[Game]], None]
@@ -24,7 +24,7 @@ class Evaluation:
 
 
 def evaluate(
-    arena: Arena, policy: AnyPolicy, seeds: Sequence[int], *, step: int = 100, watcher: Watcher | None = None
+    arena: Arena, policy: RolePolicies, seeds: Sequence[int], *, step: int = 100, watcher: Watcher | None = None
 ) -> Evaluation:
     """Play a game for each seed, `step` at a time, and keep only the scores."""
     scores: list[float] = []

@@ -30,12 +30,13 @@ from touchline.core.records import (
 )
 from touchline.experiments.arenas import trajectories as t
 from touchline.experiments.arenas.driver import BuiltIn, Caller, Driver, Seating, check_policy_name
+from touchline.experiments.arenas.opponents import Opponent, draw, load_opponents
 from touchline.soccer.geometry import norm2
 from touchline.soccer.physics import reach
 from touchline.soccer.tasks import Rule, Seat, Setup
 from touchline.soccer.tasks import rules as r
 from touchline.soccer.tasks.features import RULE, measure
-from touchline.soccer.tasks.opponents import draw_style
+from touchline.soccer.tasks.opponents import draw_style, write_families
 from touchline.soccer.tasks.referee import PARKED, REFEREE, UNPARKED, are_all_up, judge, park, place
 
 # For each role, or seat of one such as `defenders_2`, who chooses.
@@ -108,13 +109,22 @@ class Matches:
         self.driver = Driver(records["table"], setup.spec.score)
         self._trajectories = records["players"]["trajectories"]
         self._duties, self._is_refereed = records["duties"], refereed
+        self.opponents, self._styles = load_opponents(setup), tuple[str, ...]()
 
-    def seat(self, policies: Policies, is_logged: bool = True) -> None:
-        """Drop the games in play, and let these policies play later ones.
+    def seat(self, policies: Policies, is_logged: bool = True, opponent: Opponent | None = None) -> None:
+        """Drop the games in play, and let these policies play later ones against one of `opponents`.
 
         With the ball, a seat that has none plays the task's first fixed policy. Without it, it does as its role does.
         """
+        if opponent is None and len(self.opponents) > 1:
+            raise InputError("Games that are stepped together cannot draw among runs. Give one run as the opponents.")
         setup, seatings, unused = self.setup, list[Seating](), set(policies)
+        (styles, theirs), ours = opponent or self.opponents[0], set(policies)
+        policies = {**theirs, **policies}
+        if styles != self._styles:
+            self._styles, families = styles, setup.spec.families()
+            for match in self.records:
+                write_families(match.rules, [families[name] for name in styles])
         _drop_games(self.records)
         self._trajectories.fill(NO_TRAJECTORY)
         commanded = {name for name, policy in policies.items() if policy is COMMANDER}
@@ -132,7 +142,7 @@ class Matches:
                 if name not in places:
                     places[name], self._duties[:, len(seatings)] = len(seatings), duty
                     policy = policies.get(given, (*setup.policies_of(role)[1:], "random")[0])
-                    logged = is_logged and self._is_refereed and given in policies
+                    logged = is_logged and self._is_refereed and given in ours
                     seatings.append(Seating(name, setup.task_of(role), self._resolve(role, policy), logged))
                 self._trajectories[:, self._seats.index(seat), int(duty != r.ON_BALL)] = places[name]
         if unused:
@@ -167,7 +177,7 @@ class Matches:
 
     def begin(self, policies: Policies, seed: int, is_logged: bool = True) -> None:
         """Have the first match play one game. With no referee, it plays these policies from now on."""
-        self.seat(policies, is_logged)
+        self.seat(policies, is_logged, draw(self.opponents, seed))
         self.driver.queue(0, seed)
         if not self._is_refereed:
             _start(self.records)

@@ -50,3 +50,9 @@ def vary(domain: "AnyDomain", **changes: Any) -> "AnyDomain":
 
 def count_players(domain: Domain) -> int:
     return len(domain.seats()) if isinstance(domain, Setup) else 1
+
+
+def heading(domain: Domain) -> str:
+    """The task's name, with the roles that play unless that is the usual one."""
+    roles = f" as {'+'.join(domain.playing)}" if domain.task.role or len(domain.playing) > 1 else ""
+    return domain.task.name + roles + " (lower is better)" * domain.task.lower_is_better

@@ -58,9 +58,14 @@ class GymDomain:
     field: None = None
     policies: tuple[str, ...] = ("random",)
     physics: ClassVar[Mapping[str, str]] = {}
+    role: ClassVar[str] = ""
     playing: ClassVar[tuple[str, ...]] = ("",)
     opponents: ClassVar[tuple[str, ...]] = ()
     given: ClassVar[Mapping[str, Any]] = {}
+
+    def played_by(self, *roles: str) -> "GymDomain":
+        """It has only the one role."""
+        return self
 
     def make(self) -> gymnasium.Env[Any, Any]:
         """A new environment, with a time limit."""

@@ -9,15 +9,17 @@ import numpy as np
 from markupsafe import Markup
 
 from touchline.core.game import Game
-from touchline.core.policy import AnyPolicy
+from touchline.core.policy import RolePolicies
 from touchline.core.records import KICK, LEFT, Records
 from touchline.experiments.arenas.embedded import EmbeddedMatches
 from touchline.experiments.arenas.live.recording import Notebook
 from touchline.experiments.arenas.seeds import Purpose, game_seeds
+from touchline.experiments.arenas.soccer import by_role, join_seats
 from touchline.experiments.domains import GYM
 from touchline.experiments.run import Run
-from touchline.experiments.run.format import FIRST_MODEL
-from touchline.experiments.run.policies import policy_advice
+from touchline.experiments.run.format import FIRST_MODEL, MODEL
+from touchline.experiments.run.policies import advice_by_role
+from touchline.experiments.run.reader import find_run
 from touchline.learning.rules import Advice
 from touchline.protocol.logs import log as logs
 from touchline.replay.analysis import Analysis
@@ -39,40 +41,46 @@ class Showing(NamedTuple):
 
 
 def before_and_after(run: Run) -> list[Showing]:
-    """The first test games of the run's seed, by its first model and by its last. None of a gym: task, nor of a user's
-    whose module would have to be imported."""
-    settings = run.manifest.settings
-    if settings.task.startswith(GYM) or not is_loaded(settings.task):
+    """The first test games of the run's seed, by its first model and by its last, with those of any roles that learned
+    with it. None of a gym: task, nor if a user's module would have to be imported."""
+    side = run.side()
+    if not (is_self_contained(run) and all(own.has_model and (own.folder / FIRST_MODEL).exists() for own in side)):
         return []
-    setup = run.domain()
+    settings, setup = run.manifest.settings, run.domain()
     assert isinstance(setup, Setup)
-    if not (run.folder / FIRST_MODEL).exists():
-        return []
-    advice = policy_advice(str(run.folder.absolute()), setup) or Advice(setup.task)
+    advice = advice_by_role(str(run.folder.absolute()), setup).get(setup.role)
     seeds = game_seeds(Purpose.TESTING, settings.seed, _GAMES)
     showings = []
-    for model in (run.model(FIRST_MODEL), run.model()):
-        analysis, decisions = record_games(setup, settings.vision, model.policy(), seeds, advice)
+    for name in (FIRST_MODEL, MODEL):
+        policies = {own.role or setup.role: own.model(name).policy() for own in side}
+        analysis, decisions = record_games(setup, settings.vision, policies, seeds, advice)
         scores = decisions.game_score.tolist()
         typical = analysis.episodes[scores.index(median_low(scores))]
         showings.append(Showing(render_viewer(analysis, decisions, opening=typical.first), scores))
     return showings
 
 
+def is_self_contained(run: Run) -> bool:
+    """Whether a run is of a soccer task that can be played against its opponents with no user's module imported."""
+    task, copies = run.manifest.settings.task, [find_run(run.root.folder / name) for name in run.manifest.opponents]
+    is_playable = all(copy and all(own.has_model for own in copy.members()) for copy in copies)
+    return is_playable and not task.startswith(GYM) and is_loaded(task)
+
+
 def record_games(
-    setup: Setup, vision: str, policy: AnyPolicy, seeds: Sequence[int], advice: Advice | None = None
+    setup: Setup, vision: str, policy: RolePolicies, seeds: Sequence[int], advice: Advice | None = None
 ) -> tuple[Analysis, Decisions]:
     """Play on the embedded server a cycle at a time, and keep what a recording would hold."""
     matches, notebook = EmbeddedMatches(setup, vision), Notebook(setup, advice)
     worlds: list[bytes] = []
     games: list[tuple[int, Game]] = []
     for seed in takewhile(lambda _: len(worlds) <= _ENOUGH_CYCLES, seeds):
-        matches.begin({setup.role: policy}, seed)
+        matches.begin(by_role(setup, policy), seed)
         ended = None
         while ended is None:
             worlds.append(matches.worlds.tobytes())
             notebook.note(matches, ended := matches.step())
-        games.append((len(worlds) - 1, ended[setup.role]))
+        games.append((len(worlds) - 1, join_seats(setup, ended)))
     log = _log(setup, np.frombuffer(b"".join(worlds), matches.worlds.dtype))
     episodes = [Episode(last - game.cycles, last, game.ending, game.score, LEFT) for last, game in games]
     return Analysis(log, setup, [], episodes), notebook.decisions()

@@ -1,6 +1,7 @@
 """Taking a folder to write a run in: alone, and without overwriting anything of another run's or the user's."""
 
 import re
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -18,6 +19,7 @@ STUDY = "study.json"
 _LOCK = ".lock"
 _WRITTEN = (
     *(run.ADVICE, run.LEARNED, run.NOTES, run.LEVELS, run.FINAL_TEST, run.GAMES, run.SOURCES),
+    *(run.ROLES, run.PAST),
     *(run.FIRST_MODEL, run.MODEL, run.SNAPSHOT, run.CURVE, run.REPORT),
 )
 _DIGESTS = {"advice_sha256", "mapping_sha256", "sources_sha256"}
@@ -35,6 +37,7 @@ def claim_folder(out: Path | None, settings: RunSettings) -> Iterator[Path]:
         yield folder
     finally:
         if is_new and not (folder / run.MANIFEST).exists():
+            shutil.rmtree(folder / run.OPPONENTS, ignore_errors=True)
             with suppress(OSError):
                 (folder / _LOCK).unlink()
                 folder.rmdir()
@@ -98,6 +101,8 @@ def _check(folder: Path, settings: RunSettings) -> None:
                     f"{folder} has no {run.MANIFEST}, so it is not a run, and train would overwrite its {name}. "
                     "Give another --out."
                 )
+    elif Run(folder).manifest.is_inner:
+        raise InputError(f"{folder} holds one role of another run. Give that run's folder as --out.")
     elif differences := _differences(Run(folder), settings):
         raise InputError(
             f"{folder} holds a run with other settings: {'; '.join(differences)}. "
@@ -111,6 +116,11 @@ def _differences(resumed: Run, asked: RunSettings) -> list[str]:
         return [f"its task is {stored.task}, not {asked.task}"]
     if stored.learner_name != asked.learner_name:
         return [f"its learner is {stored.learner_name}, not {asked.learner_name}"]
+    if bool(stored.self_play) != bool(asked.self_play):
+        return [f"it is {'' if stored.self_play else 'not '}one of self-play"]
+    if stored.role != asked.role:
+        usual = "the player with the ball"
+        return [f"its role is {stored.role or usual}, not {asked.role or usual}"]
     apart = {"learner", "physics", "opponents", *_DIGESTS}
     old, new = (s.model_dump(mode="json", exclude=apart) | s.physics for s in (stored, asked))
     old, new = old | resumed.learner_settings().model_dump(mode="json"), new | asked.learner

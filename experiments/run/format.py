@@ -16,6 +16,9 @@ LEVELS = "levels.json"
 FINAL_TEST = "test.json"
 GAMES = "games"
 SOURCES = "sources"
+OPPONENTS = "opponents"
+ROLES = "roles"
+PAST = "past"
 MODEL = "model.npz"
 SNAPSHOT = "learner.npz"
 CURVE = "curve.csv"
@@ -48,7 +51,14 @@ class RunSettings(BaseModel):
     transfer_options: dict[str, Any] = {}
     sources_sha256: list[str] = []
     mapping_sha256: str | None = None
+    # The run's own role and then those that learn in the same games, joined by +. None is the player with the ball.
+    role: str | None = None
+    self_play: str | None = None  # the roles of the other side, which learns in turn
     opponents: list[str] = []  # built-in names, and the run's own copies of trained ones
+
+    @property
+    def all_roles(self) -> str | None:
+        return "+".join(filter(None, [self.role, self.self_play])) or None
 
     @model_validator(mode="after")
     def _admit_unrecorded_opponents(self) -> "RunSettings":
@@ -113,12 +123,16 @@ class Manifest(BaseModel):
     versions: dict[str, str]
     settings: RunSettings
     score_name: str
+    lower_is_better: bool = False
     features: list[str]
     actions: list[str]
     rules: list[RuleText]
     sources: list[SourceText] = []
     games: int = 0  # how many were last asked for
     mapping: str | None = None  # the text that was given, if any
+    opponents: dict[str, str] = {}  # for each copy of trained opponents, the folder that it was made from
+    is_advised: bool = True  # False if ADVICE is only for the run's other roles
+    is_inner: bool = False  # whether it is that of a further role, under another run's ROLES
 
 
 class Level(BaseModel):

@@ -33,6 +33,7 @@ def unpack_games(arrays: Mapping[str, NDArray[Any]]) -> list[Game]:
 
     def trajectory(game: int, number: int) -> Game:
         rows = slice(edges[number], edges[number + 1])
+        decisions: dict[str, Any] = {name: arrays[name][rows] for name in _DECISION_ARRAYS}
         return Game(
             seed=int(arrays["seed"][game]),
             score=float(arrays["score"][game]),
@@ -40,7 +41,7 @@ def unpack_games(arrays: Mapping[str, NDArray[Any]]) -> list[Game]:
             ending=Outcome(arrays["ending"][game]),
             last_features=arrays["last_features"][number],
             by_option=arrays["by_option"][rows] if "by_option" in arrays else None,
-            **{name: arrays[name][rows] for name in _DECISION_ARRAYS},
+            **decisions,
         )
 
     counts = arrays.get("trajectories", np.ones_like(arrays["decisions"]))

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from touchline.core.errors import InputError
 from touchline.core.plugins import blaming, is_plugin
-from touchline.core.policy import AnyPolicy
-from touchline.experiments.domains import Domain
+from touchline.core.policy import AnyPolicy, RolePolicies
+from touchline.core.task import Task
+from touchline.experiments.domains import AnyDomain, Domain, vary
 from touchline.experiments.run.format import ADVICE, LEARNED
 from touchline.experiments.run.reader import Run, find_run
 from touchline.learning.advising import advice_policy
@@ -15,21 +16,40 @@ from touchline.learning.functions import unnest
 from touchline.learning.learners import learner_class
 from touchline.learning.parts import Parts
 from touchline.learning.rules import Advice
+from touchline.soccer.tasks import Setup
 
 Notify = Callable[[str], None]
 
 
-def load_policy(name: str, setup: Domain, notify: Notify = lambda _: None, vision: str | None = None) -> AnyPolicy:
+def load_policy(name: str, setup: Domain, notify: Notify = lambda _: None, vision: str | None = None) -> RolePolicies:
     """One of the task's fixed policies, a user's `module:Name`, a file of advice, or the final policy of a run.
 
-    `notify` is told how a run's conditions differ from those of `setup` and `vision`.
+    For several roles it may be one for each. `notify` is told how a run's conditions differ from those of `setup` and
+    `vision`.
     """
     if name and name not in setup.policies and Path(name).is_dir():
+        policies = final_policies(Run(name), setup)
         _compare(Run(name), setup, notify, vision)
-        return final_policy(Run(name), setup)
+        return policies
     if fixed_policy(name, setup) == BY_ADVICE:
-        return advice_policy(policy_advice(name, setup, notify) or Advice(setup.task))
+        advised = advice_by_role(name, setup, notify)
+        return _by_role(
+            {role: advice_policy(advised[role]) if role in advised else "hand-coded" for role in setup.playing}
+        )
     return users_policy(name) if is_plugin(name) else name
+
+
+def fitted_to(policy: str, domain: AnyDomain) -> AnyDomain:
+    """The domain, with what was not given taken from the policy if that is a run: its roles, and a defence's style."""
+    run = None if policy in domain.policies else find_run(policy)
+    if not (run and isinstance(domain, Setup) and run.manifest.settings.task == domain.name):
+        return domain
+    setup = vary(domain, role=domain.given["role"] or run.manifest.settings.role)
+    if setup.defends(setup.role) and setup.given["opponents"] is None:
+        setup = vary(setup, opponents=run.styles(setup))
+    elif setup.defends(setup.role) and not set(setup.styles) & set(setup.opponents):
+        setup.styles = run.styles(setup)
+    return setup
 
 
 def fixed_policy(name: str, setup: Domain) -> str:
@@ -46,31 +66,104 @@ def fixed_policy(name: str, setup: Domain) -> str:
     )
 
 
-def final_policy(run: Run, setup: Domain) -> AnyPolicy:
+def final_policies(run: Run, setup: Domain) -> RolePolicies:
+    """What a run has learned for the setup's role, or for each of its roles."""
+    members = trained_roles(run, setup)
+    if lacking := [role for role in setup.playing if role not in members]:
+        raise InputError(
+            f"{run.folder} has trained the {' and '.join(members)}, not the {lacking[0]}. "
+            f"Give --role {'+'.join(members)}, or give it as --opponents."
+        )
+    return _by_role({role: _final_policy(members[role], setup.played_by(role)) for role in setup.playing})
+
+
+def opposing_policies(run: Run, setup: Setup) -> dict[str, AnyPolicy]:
+    """What a run has learned for the team that plays against the setup's role."""
+    members, wanted = trained_roles(run, setup), setup.side(not setup.defends(setup.role))
+    if not (roles := [role for role in wanted if role in members]):
+        raise InputError(
+            f"{run.folder} has trained the {' and '.join(members)}, so it cannot oppose the {setup.role}. "
+            f"Give a run with --role {' or '.join(wanted)}, or give this one as --policy."
+        )
+    return {role: _final_policy(members[role], setup.played_by(role)) for role in roles}
+
+
+def trained_roles(run: Run, setup: Domain) -> dict[str, Run]:
+    """A run's members by the names of their roles. One of another task is refused."""
+    trained, task = run.manifest.settings.task, setup.task.name
+    if trained != task:
+        raise InputError(
+            f"{run.folder} was trained on {trained}, so it cannot play {task}. "
+            f"Play {trained} with it, or train on {task}."
+        )
+    return {member.role or (setup.roles[0] if isinstance(setup, Setup) else ""): member for member in run.members()}
+
+
+def _by_role(policies: dict[str, AnyPolicy]) -> RolePolicies:
+    return policies if len(policies) > 1 else next(iter(policies.values()))
+
+
+def _final_policy(run: Run, setup: Domain) -> AnyPolicy:
     """The greedy policy of a run's Q-function, or else that of its learner, whose module is then imported."""
+    task, manifest = setup.task, run.manifest
+    if (manifest.features, manifest.actions) != ([f.name for f in task.features], list(task.actions)):
+        raise InputError(
+            f"{run.folder} was trained on version {manifest.settings.task_version} of {task.name}, whose features or "
+            f"actions differ from today's. Train again, or play it with touchline {manifest.versions.get('touchline')}."
+        )
     if function := run.function():
         return function.policy()
-    settings, advice = run.learner_settings(), policy_advice(str(run.folder.absolute()), setup)
+    settings, advice = run.learner_settings(), _run_advice(run, task)
     with blaming(settings.author):
-        learner = learner_class(settings.learner)(setup.task, settings, run.manifest.settings.seed, advice, Parts())
+        learner = learner_class(settings.learner)(task, settings, manifest.settings.seed, advice, Parts())
         learner.restore(unnest("learner", run.model_arrays()))
         return learner.final_policy()
 
 
-def policy_advice(name: str, setup: Domain, notify: Notify = lambda _: None) -> Advice | None:
+def advice_by_role(name: str, setup: Domain, notify: Notify = lambda _: None) -> dict[str, Advice]:
     """The advice that a policy which `load_policy` accepts follows, or was trained with, if any."""
-    run = None if name in setup.policies else find_run(name)
-    if not (run.manifest.rules if run else name not in setup.policies and _is_advice(name)):
-        return None
-    # Other policies start sooner without the parser.
-    from touchline.learning.advice import parse_advice, read_advice
-    from touchline.learning.loop import join_advice
+    if name in setup.policies:
+        return {}
+    if run := find_run(name):
+        members = trained_roles(run, setup).items()
+        found = {role: _run_advice(own, setup.played_by(role).task) for role, own in members if role in setup.playing}
+        return {role: advice for role, advice in found.items() if advice is not None}
+    if not _is_advice(name):
+        return {}
+    from touchline.learning.advice import read_advice  # other policies start sooner without the parser
 
-    text = join_advice(run.advice(), run.advice(LEARNED) or "") if run else read_advice(name)
-    advice, warnings = parse_advice(text, setup.task, str(run.folder / ADVICE) if run else name)
+    advised, warnings = advise_roles(read_advice(name), name, setup)
     for warning in warnings:
         notify(f"Warning: {warning}")
-    return advice
+    return advised
+
+
+def advise_roles(text: str, name: str, setup: Domain) -> tuple[dict[str, Advice], list[str]]:
+    """The advice for each role in whose terms a text is written, which must be at least one, and the warnings."""
+    from touchline.learning.advice import parse_advice
+
+    advised, warnings, faults = {}, [], {}
+    for role in setup.playing:
+        try:
+            advised[role], own = parse_advice(text, setup.played_by(role).task, name)
+            warnings += own
+        except InputError as error:
+            if len(setup.playing) == 1:
+                raise
+            faults[role] = str(error)
+    if not advised:
+        raise InputError("\n".join(f"For the {role}: {fault}" for role, fault in faults.items()))
+    return advised, warnings + [f"the advice is not for the {role}: {fault}" for role, fault in faults.items()]
+
+
+def _run_advice(run: Run, task: Task) -> Advice | None:
+    if not run.manifest.rules:
+        return None
+    from touchline.learning.advice import parse_advice
+    from touchline.learning.loop import join_advice
+
+    users = run.advice() if run.manifest.is_advised else None
+    return parse_advice(join_advice(users, run.advice(LEARNED) or ""), task, str(run.folder / ADVICE))[0]
 
 
 def _is_advice(name: str) -> bool:
@@ -78,18 +171,8 @@ def _is_advice(name: str) -> bool:
 
 
 def _compare(run: Run, setup: Domain, notify: Notify, vision: str | None) -> None:
-    """Refuse a run that cannot play this task, and say how else its conditions differed."""
+    """Say how a run's conditions differed."""
     name, task, trained = run.folder, setup.task, run.manifest.settings
-    if trained.task != task.name:
-        raise InputError(
-            f"{name} was trained on {trained.task}, so it cannot play {task.name}. "
-            f"Play {trained.task} with it, or train on {task.name}."
-        )
-    if (run.manifest.features, run.manifest.actions) != ([f.name for f in task.features], list(task.actions)):
-        raise InputError(
-            f"{name} was trained on version {trained.task_version} of {task.name}, whose features or actions differ "
-            f"from today's. Train again, or play it with touchline {run.manifest.versions.get('touchline')}."
-        )
     if trained.task_version != task.version:
         notify(f"{name} was trained on version {trained.task_version} of the task, and this is {task.version}.")
     if trained.field != setup.field:

@@ -1,8 +1,10 @@
 """Reading a run's folder. It imports no module that the run names, unless it is asked for the run's task."""
 
 import json
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from math import ceil
 from pathlib import Path
 from shlex import quote
@@ -14,6 +16,7 @@ from numpy.typing import NDArray
 
 from touchline.core.errors import InputError
 from touchline.core.game import Game
+from touchline.core.task import Task
 from touchline.experiments.domains import Domain, load_domain
 from touchline.experiments.run.format import (
     ADVICE,
@@ -28,6 +31,7 @@ from touchline.experiments.run.format import (
     MANIFEST,
     MODEL,
     NOTES,
+    ROLES,
     WRITE_AGAIN,
     Level,
     Manifest,
@@ -36,6 +40,7 @@ from touchline.experiments.run.games import unpack_games
 from touchline.experiments.run.storage import check_format, read_arrays, reading
 from touchline.learning.functions import QFunction, load_function
 from touchline.learning.learners import LearnerSettings, choose_settings
+from touchline.soccer.tasks import Setup
 
 if TYPE_CHECKING:
     from touchline.learning.transfer.method import Note
@@ -74,16 +79,61 @@ class Run:
             check_format(path, stored["format"], FORMAT)
             self.manifest = Manifest.model_validate(stored)
 
+    @cached_property
+    def root(self) -> "Run":
+        """The run that holds this one as a further role's, or else this one."""
+        return (self.manifest.is_inner and find_run(self.folder.resolve().parent.parent)) or self
+
+    def members(self) -> list["Run"]:
+        """This run, and then one for each other role that learned with it or, in self-play, against it."""
+        inner = [Run(path.parent) for path in sorted(self.root.folder.glob(f"{ROLES}/*/{MANIFEST}"))]
+        return [self, *(run for run in (self.root, *inner) if run.role != self.role)]
+
+    @property
+    def role(self) -> str | None:
+        """Its own. None is the player with the ball."""
+        return self.manifest.settings.role and self.manifest.settings.role.split("+")[0]
+
+    def side(self) -> list["Run"]:
+        """Those of `members` that played the same games."""
+        roles = (self.manifest.settings.role or "").split("+")
+        return [run for run in self.members() if run is self or run.role in roles]
+
+    def rivals(self) -> list["Run"]:
+        """Those that played the other side's games, in self-play."""
+        return [run for run in self.members() if run.role in (self.manifest.settings.self_play or "").split("+")]
+
+    def styles(self, setup: Setup) -> tuple[str, ...]:
+        """The built-in names that the defence played in, where no policy of its own chose."""
+        return tuple(name for name in setup.spec.families() if name in self.manifest.settings.opponents) or setup.styles
+
+    def opponents(self, given: Sequence[str] | None = None) -> list[str]:
+        """Its opponents, as `load_task` takes them. Or those given, with its copy for a folder that it has one of."""
+        copies = {name: str(self.root.folder / name) for name in self.manifest.opponents}
+        if given is None:
+            return [copies.get(name, name) for name in self.manifest.settings.opponents]
+        by_origin = {origin: copies[name] for name, origin in self.manifest.opponents.items()}
+        is_named = set(self.manifest.settings.opponents).__contains__
+        return [name if is_named(name) else by_origin.get(os.path.abspath(name), name) for name in given]
+
     def domain(self) -> Domain:
-        """The task as the run had it: with its field, its physics, its version and its opponents."""
-        settings = self.manifest.settings
+        """The task as the run had it: with its field, its physics, its version, its roles and its opponents."""
+        had = self.manifest.settings
+        for name in self.manifest.opponents:
+            if not (self.root.folder / name).is_dir():
+                raise InputError(f"{self.root.folder / name}, a copy of the run's opponents, is missing. Put it back.")
         return load_domain(
-            settings.task,
-            settings.field,
-            physics=settings.physics,
-            version=settings.task_version,
-            opponents=settings.opponents or None,
+            had.task,
+            had.field,
+            physics=had.physics,
+            version=had.task_version,
+            role=had.role,
+            opponents=self.opponents() or None,
         )
+
+    def task(self) -> Task:
+        """What its own role sees in today's version of the task."""
+        return load_domain(self.manifest.settings.task, self.manifest.settings.field, role=self.role).task
 
     def learner_settings(self) -> LearnerSettings:
         """For a user's learner, this imports its module."""
@@ -120,7 +170,7 @@ class Run:
             raise InputError(
                 f"Batches of {self.folder} have been deleted since its model learned from them. To learn again from "
                 f"those that are left, run: touchline train {quote(self.manifest.settings.task)} "
-                f"--out {quote(str(self.folder))} --games {max(len(self.scores()), 1)}"
+                f"--out {quote(str(self.root.folder))} --games {max(len(self.scores()), 1)}"
             )
         with read_arrays(self.folder / name, WRITE_AGAIN) as arrays:
             return {key: arrays[key] for key in arrays if key != "batches"}

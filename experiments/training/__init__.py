@@ -3,29 +3,34 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from dataclasses import replace
+from itertools import chain
+from math import ceil
 from pathlib import Path
 from shlex import quote
 from typing import Any
+from urllib.parse import quote as percent_encode
 
 from threadpoolctl import threadpool_limits
 
 from touchline.core.errors import InputError, TouchlineError
+from touchline.core.policy import Arena
 from touchline.experiments.arenas import ArenaOptions, open_arena
 from touchline.experiments.arenas.evaluation import Watcher
 from touchline.experiments.arenas.seeds import Purpose, game_seeds
 from touchline.experiments.domains import Domain, vary
 from touchline.experiments.report import write_report
+from touchline.experiments.run.copies import keep_opponents
 from touchline.experiments.run.folder import claim_folder
-from touchline.experiments.run.format import MANIFEST, Manifest
+from touchline.experiments.run.format import ROLES, Manifest
 from touchline.experiments.run.physics import in_force
 from touchline.experiments.run.policies import fixed_policy
 from touchline.experiments.run.reader import Run, find_run
-from touchline.experiments.run.storage import write_text
-from touchline.experiments.training.assembly import RunConfig
-from touchline.experiments.training.checkpoints import StoredLoop
+from touchline.experiments.training.assembly import Member, RunConfig
+from touchline.experiments.training.checkpoints import StoredLoop, cut_back, play_stored
 from touchline.experiments.training.levels import can_measure, measure_final_policy, measure_levels
-from touchline.experiments.training.manifest import describe, kept_texts
-from touchline.experiments.training.sources import gather_sources, keep_sources
+from touchline.experiments.training.manifest import describe, keep_description
+from touchline.experiments.training.self_play import facing_past, keep_past, split_sides, turn_games
+from touchline.experiments.training.sources import Notify, StoredSource, gather_sources, keep_sources
 from touchline.learning.advice import read_advice
 from touchline.learning.fixed import BY_ADVICE
 from touchline.learning.learners import LEARNERS, LearnerSettings, choose_settings, learner_class
@@ -51,22 +56,25 @@ def train(
     mapping: Path | str | None = None,
     transfer_options: Mapping[str, Any] | None = None,
     options: ArenaOptions | None = None,
+    self_play: bool = False,
     notify: Callable[[str], None] = lambda _: None,
     progress: Callable[[list[float]], AbstractContextManager[Watcher | None]] = lambda _: nullcontext(),
 ) -> Run:
     """Train until the run in `out`, or in a new folder under runs/, has this many games, and write its report.
 
     `advice` and `mapping` are files, and `sources` are runs or folders of runs to transfer from. With `policy`, that
-    is played and nothing is learned. On resuming, what is not given is as the run had it.
-    `notify` takes sentences for the user. `progress` is given the scores so far when play begins,
-    and what it yields is called with games as they end.
+    is played and nothing is learned. With `self_play`, both sides play so many games.
+    On resuming, what is not given is as the run had it. `notify` takes sentences for the user. `progress` is given
+    the scores so far when play begins, and what it yields is called with games as they end.
     """
     if out == "":
         raise InputError("--out is empty. Name a folder, or leave the option out for a new one under runs/.")
     out = None if out is None else Path(out)
     if policy is not None:
-        if settings or advice is not None or sources:
-            raise InputError("--policy learns nothing, so it takes no learner, settings, --advice or --from.")
+        if settings or advice is not None or sources or self_play:
+            raise InputError(
+                "--policy learns nothing, so it takes no learner, settings, --advice or --from, and no --self-play."
+            )
         name = fixed_policy(policy, setup)
         settings, advice = choose_settings("fixed", overrides={"policy": name}), policy if name == BY_ADVICE else None
     given: dict[str, Any] = {"seed": seed, "settings": settings, "arena": options, "transfer": transfer}
@@ -77,58 +85,130 @@ def train(
 
         given |= {"mapping": read_mapping(mapping), "mapping_name": str(mapping)}
     given = {name: value for name, value in given.items() if value is not None}
-    config = _configure(setup, given, transfer_options or {}, find_run(out))
-    seeds = game_seeds(Purpose.TRAINING, config.seed, games)
-    found = gather_sources(sources, out, notify)
+    config = _configure(setup, given, transfer_options or {}, find_run(out), self_play)
+    seeds, everyone = game_seeds(Purpose.TRAINING, config.seed, games), config.everyone
+    found = gather_sources(sources, out, notify, [everyone.played_by(role).task.role for role in everyone.playing])
     if found and config.transfer is None:
         config = replace(config, transfer="auto")
-    loop = config.assemble([one.source for one in found])
-    for warning in (*(loop.method.warnings() if loop.method else ()), *loop.warnings):
+    sides = config.assemble_sides([one.source for one in found])
+    members = [member for side in sides for member in side.values()]
+    first = members[0].loop
+    warnings = [[*(loop.method.warnings() if loop.method else ()), *loop.warnings] for _, _, loop in members]
+    for warning in dict.fromkeys(chain.from_iterable(warnings)):
         notify(f"Warning: {warning}")
-    manifest, setup, size = describe(config, loop, found, games), config.domain, config.settings.batch_games
+    # The first role's manifest is also the whole run's, so it has all the advice and sources.
+    manifest = describe(config, first, found, games)
+    manifest.is_advised = config.advice == members[0].config.advice
 
     with claim_folder(out, manifest.settings) as folder, threadpool_limits(1):
         manifest, scores = _resume(folder, manifest, notify)
         try:
             with ExitStack() as stack:
                 # A server that cannot be had must not leave a run behind, bound to that server.
-                to_play = len(scores) < games
-                arena = stack.enter_context(open_arena(setup, config.arena, notify, loop.advice)) if to_play else None
-                write_text(folder / MANIFEST, manifest.model_dump_json(indent=2) + "\n")
-                for name, text in kept_texts(config, loop).items():
-                    # A mapping is there to be edited, so it is written only once.
-                    if not (name.endswith(".toml") and (folder / name).exists()):
-                        write_text(folder / name, text)
-                run = Run(folder)
+                domain, to_play = keep_opponents(folder, config.domain), len(scores) < games or config.rivals
+                arena = stack.enter_context(_open_side(domain, sides[0], notify)) if to_play else None
+                run = keep_description(folder, manifest, config, first)
                 keep_sources(run, found)
-                if can_measure(setup):
-                    measure_levels(run, setup, LEVEL_GAMES, config.arena.threads)
-                stored = StoredLoop(run, loop, scores)
+                stored = _store_sides(run, sides, found, scores)
                 if arena is not None:
-                    _warm_up(config, loop)
-                    stored.play(arena, seeds, config.arena.games_at_a_time(size), stack.enter_context(progress(scores)))
-            if can_measure(setup):
-                measure_final_policy(run, setup, config.arena.threads)
+                    for member in members:
+                        _warm_up(member.config, member.loop)
+                    step = config.arena.games_at_a_time(config.settings.batch_games)
+                    if config.rivals:
+                        stack.close()  # each turn has an arena of its own
+                    watcher = stack.enter_context(progress(scores))
+                    if config.rivals:
+                        _take_turns(sides, stored, seeds, step, watcher, notify)
+                    else:
+                        play_stored(stored[0], arena, seeds, games, step, watcher)
+            for side in stored if can_measure(domain) else ():
+                runs = [one.run for one in side.values()]
+                measure_final_policy(runs, runs[0].domain(), config.arena.threads)
         except BaseException:
             with suppress(TouchlineError, OSError):  # nobody may be left to tell
                 kept = len(Run(folder).scores())
                 notify(f"{folder} keeps {kept} games. To go on, repeat the command with --out {quote(str(folder))}")
             # A full disk or a damaged file may stop the report too, and the first error is the one to show.
             with suppress(TouchlineError):
-                write_report(Run(folder))
+                for each in Run(folder).members():
+                    write_report(each)
             raise
-        write_report(run)
-    if (waiting := games % loop.learner.step) and config.settings.learner != "fixed":
+        for each in run.members():
+            write_report(each)
+    if (waiting := games % first.learner.step) and config.settings.learner != "fixed":
+        size = config.settings.batch_games
         notify(f"The last batch has {waiting} of its {size} games, so the model has not learned from it.")
     return run
 
 
-def _configure(domain: Domain, given: dict[str, Any], options: Mapping[str, Any], resumed: Run | None) -> RunConfig:
+def _open_side(domain: Domain, side: Mapping[str, Member], notify: Notify) -> AbstractContextManager[Arena]:
+    advice = {role: member.loop.advice for role, member in side.items() if member.loop.advice is not None}
+    return open_arena(domain, side[domain.role].config.arena, notify, advice)
+
+
+def _store_sides(
+    run: Run, sides: Sequence[Mapping[str, Member]], found: Sequence[StoredSource], scores: list[float]
+) -> list[dict[str, StoredLoop]]:
+    """Give each further role a run inside the first's, measure the levels, and catch up with the stored games."""
+    stored, games = [], len(scores)
+    for side in sides:
+        runs = {}
+        for role, (config, sources, loop) in side.items():
+            if role == next(iter(sides[0])):
+                runs[role] = run
+                continue
+            own = describe(config, loop, [one for one in found if one.source in sources], run.manifest.games)
+            own.is_inner, own.versions = True, run.manifest.versions
+            runs[role] = keep_description(run.folder / ROLES / percent_encode(role, safe=""), own, config, loop)
+        lead, *others = runs.values()
+        own_scores = scores if lead is run else cut_back(lead, games)
+        for other in others:
+            if len(cut_back(other, len(own_scores))) < len(own_scores):
+                raise InputError(
+                    f"{other.folder} has fewer games than {lead.folder}. Put its batches back, or delete the same "
+                    "ones from both."
+                )
+        if can_measure(domain := lead.domain()):
+            measure_levels([lead, *others], domain, LEVEL_GAMES, config.arena.threads)
+        stored.append({role: StoredLoop(runs[role], member.loop, own_scores) for role, member in side.items()})
+    return stored
+
+
+def _take_turns(
+    sides: Sequence[Mapping[str, Member]],
+    stored: Sequence[Mapping[str, StoredLoop]],
+    seeds: Sequence[int],
+    step: int,
+    watcher: Watcher | None,
+    notify: Notify,
+) -> None:
+    """Self-play. In each turn a side meets what the other had after earlier turns, so a short last one can go on."""
+    leads = [next(iter(side.values())) for side in stored]
+    size = turn_games(leads[0].loop.settings.batch_games)
+    for turn in range(ceil(len(seeds) / size)):
+        until = min((turn + 1) * size, len(seeds))
+        for members, side, lead in zip(sides, stored, leads, strict=True):
+            if lead.loop.played < until:
+                with _open_side(facing_past(lead.run, turn), members, notify) as arena:
+                    play_stored(side, arena, seeds, until, step, watcher if lead is leads[0] else None)
+            if lead.loop.played == (turn + 1) * size:
+                keep_past(lead.run, until)
+
+
+def _configure(
+    domain: Domain, given: dict[str, Any], options: Mapping[str, Any], resumed: Run | None, self_play: bool
+) -> RunConfig:
     """What was given, over what a resumed run had or else the defaults."""
     if resumed and resumed.manifest.settings.task == domain.task.name:
         had = resumed.manifest.settings
-        opponents = domain.given.get("opponents") or had.opponents
-        domain = vary(domain, physics=had.physics | dict(domain.physics), version=had.task_version, opponents=opponents)
+        self_play = self_play or had.self_play is not None
+        domain = vary(
+            domain,
+            physics=had.physics | dict(domain.physics),
+            version=had.task_version,
+            role=domain.given.get("role") or had.all_roles,
+            opponents=resumed.opponents(domain.opponents if domain.given.get("opponents") else None),
+        )
         options = had.transfer_options | dict(options)
         given = {
             "seed": had.seed,
@@ -138,6 +218,8 @@ def _configure(domain: Domain, given: dict[str, Any], options: Mapping[str, Any]
             "transfer": had.transfer,
             "mapping": resumed.manifest.mapping,
         } | given
+    if self_play:
+        domain, given["rivals"] = split_sides(domain)
     given = {"seed": 0, "settings": given.get("settings") or choose_settings(), "arena": ArenaOptions()} | given
     real, vision = in_force(domain, given["arena"])
     if resumed and resumed.manifest.format == 1:  # it did not record a running server's physics
@@ -165,6 +247,6 @@ def _warm_up(config: RunConfig, loop: TrainingLoop) -> None:
     """Let a spare learner of ours learn from one game, so that compiling is not counted in the run's seconds."""
     settings = config.settings
     if settings.learner in LEARNERS and can_measure(config.domain):
-        with open_arena(config.domain) as arena:
+        with open_arena(config.domain.played_by(config.domain.role)) as arena:
             games = arena.play("random", game_seeds(Purpose.REFERENCE, 0, 1))
         learner_class(settings.learner)(loop.task, settings, 0, loop.advice, Parts()).learn(games)

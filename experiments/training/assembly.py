@@ -1,17 +1,27 @@
 """The one place where a run is put together, for `train` and for a study alike."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from touchline.experiments.arenas import ArenaOptions
-from touchline.experiments.domains import Domain
+from touchline.experiments.domains import Domain, vary
+from touchline.experiments.run.policies import advise_roles
 from touchline.learning.advice import parse_advice
 from touchline.learning.learners import LearnerSettings
 from touchline.learning.loop import TrainingLoop
 from touchline.learning.transfer import Transfer, make_method
 from touchline.learning.transfer.method import Source
+from touchline.soccer.tasks import Setup
+
+
+class Member(NamedTuple):
+    """One role's learner, with its share of the run's advice and sources. Its domain has that role first."""
+
+    config: "RunConfig"
+    sources: Sequence[Source]
+    loop: TrainingLoop
 
 
 @dataclass(frozen=True)
@@ -29,9 +39,15 @@ class RunConfig:
     # What messages call the two texts.
     advice_name: str = "advice"
     mapping_name: str = "mapping"
+    rivals: tuple[str, ...] = ()  # in self-play, the roles of the other side
+
+    @property
+    def everyone(self) -> Domain:
+        """The domain with all the roles that learn."""
+        return self.domain.played_by(*self.domain.playing, *self.rivals)
 
     def assemble(self, sources: Sequence[Source]) -> TrainingLoop:
-        """The learner with its advice and its transfer method, before the first game."""
+        """The first role's learner with its advice and its transfer method, before the first game."""
         task = self.domain.task
         parse = cache(lambda text: parse_advice(text, task, self.advice_name))
         if self.advice:
@@ -48,3 +64,38 @@ class RunConfig:
             options=self.transfer_options,
         )
         return TrainingLoop(task, self.settings, self.seed, self.advice, method, parse)
+
+    def assemble_sides(self, sources: Sequence[Source]) -> list[dict[str, Member]]:
+        """A learner for each role, in a group for each side that plays games of its own.
+
+        Advice goes to the roles in whose terms it is written, and a source to the role of its own kind. Any other
+        source, and the mapping, go to the first role.
+        """
+        everyone = self.everyone
+        if not isinstance(everyone, Setup) or len(everyone.playing) == 1:
+            return [{everyone.role: Member(self, sources, self.assemble(sources))}]
+        advised, warnings = ({}, []) if self.advice is None else advise_roles(self.advice, self.advice_name, everyone)
+        kinds = {everyone.task_of(role).role: role for role in everyone.playing}
+        sides = [self]
+        if self.rivals:
+            styles = [name for name in everyone.opponents if name in everyone.styles] or everyone.styles
+            theirs = vary(self.domain, role="+".join(self.rivals), opponents=styles)
+            sides.append(replace(self, domain=theirs, rivals=self.domain.playing))
+
+        def member(side: RunConfig, role: str) -> Member:
+            own = [source for source in sources if kinds.get(source.task.role, everyone.role) == role]
+            transfers = bool(own or not sources)
+            config = replace(
+                side,
+                domain=side.domain.played_by(role, *side.domain.playing),
+                advice=self.advice if role in advised else None,
+                transfer=self.transfer if transfers else None,
+                transfer_options=self.transfer_options if transfers else {},
+                mapping=self.mapping if transfers and role == everyone.role else None,
+            )
+            return Member(config, own, config.assemble(own))
+
+        members = [{role: member(side, role) for role in side.domain.playing} for side in sides]
+        first = members[0][everyone.role].loop
+        first.warnings = [*dict.fromkeys([*first.warnings, *warnings])]
+        return members

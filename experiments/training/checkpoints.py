@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, takewhile
 from math import ceil
@@ -13,6 +13,7 @@ import numpy as np
 import touchline.experiments.run.format as files
 from touchline import __version__
 from touchline.core.errors import TouchlineError
+from touchline.core.game import Game
 from touchline.core.plugins import blaming
 from touchline.core.policy import Arena
 from touchline.experiments.arenas.evaluation import Watcher
@@ -21,7 +22,7 @@ from touchline.experiments.run.reader import Run
 from touchline.experiments.run.storage import read_arrays, write_arrays, write_text
 from touchline.learning.functions import QFunction, is_storable, nest
 from touchline.learning.learners import QLearner
-from touchline.learning.loop import TrainingLoop
+from touchline.learning.loop import TrainingLoop, play_together
 
 # Resuming learns again from the batches stored since the last snapshot, so that need not be written after each.
 # It holds the learner's whole memory, so a long run writes one only when it has grown by half.
@@ -35,7 +36,7 @@ _COSTS = ("seconds", "solve_seconds", "missed_cycles")
 class StoredLoop:
     def __init__(self, run: Run, loop: TrainingLoop, scores: Sequence[float]) -> None:
         """Bring a new loop, the model and the curve up to the stored games, whose scores are given."""
-        self._run, self._loop, self._advice = run, loop, loop.advice
+        self.run, self.loop, self._advice = run, loop, loop.advice
         self._size = loop.settings.batch_games
         self._write_model(files.FIRST_MODEL, self._model())
         self._opening_model = self._model()  # as it was when the batch in hand began
@@ -49,69 +50,52 @@ class StoredLoop:
         self._extend_curve(scores)
         self.save(final=True)
 
-    def play(self, arena: Arena, seeds: Sequence[int], step: int, watcher: Watcher | None) -> None:
-        """Play and learn from the games not yet played, at most `step` at a time."""
-        loop = self._loop
-        try:
-            while (stored := loop.played) < len(seeds):
-                self._play_batch(arena, seeds, step, watcher)
-        except BaseException:
-            if loop.played == stored:  # the learner has seen nothing of the batch that is lost
-                with suppress(TouchlineError):
-                    self.save(final=True)
-            raise
-        self.save(final=True)
-
-    def _play_batch(self, arena: Arena, seeds: Sequence[int], step: int, watcher: Watcher | None) -> None:
-        loop = self._loop
-        index, begun = divmod(loop.played, self._size)
-        # A batch that an earlier --games left short is completed.
-        games = self._run.batch(index) if begun else []
-        earlier = self._costs(index) if begun else 0.0
-        before = self._meters(arena)
+    def begin_batch(self, arena: Arena) -> list[Game]:
+        """The games that it has so far. A batch that an earlier --games left short is completed."""
+        index, begun = divmod(self.loop.played, self._size)
         if not begun:
             self._opening_model = self._model()
-        for ended in loop.play(arena, seeds[loop.played : (index + 1) * self._size], step):
-            games += ended
-            if watcher:
-                watcher(ended)
-        arrays = pack_games(games)
+        self._begun, self._meters_before = begun, self._meters(arena) - (self._costs(index) if begun else 0.0)
+        return self.run.batch(index) if begun else []
+
+    def end_batch(self, arena: Arena, games: Sequence[Game], is_last: bool) -> None:
+        index, arrays = (self.loop.played - 1) // self._size, pack_games(games)
         arrays |= self._following(arrays["features"], arrays["action"])
-        costs = earlier + self._meters(arena) - before
-        write_arrays(self._run.batch_path(index), arrays | dict(zip(_COSTS, costs, strict=True)))
-        self._extend_curve([game.score for game in games[begun:]])
+        costs = self._meters(arena) - self._meters_before
+        write_arrays(self.run.batch_path(index), arrays | dict(zip(_COSTS, costs, strict=True)))
+        self._extend_curve([game.score for game in games[self._begun :]])
         if time.monotonic() >= self._model_due:
             self.save(final=False)
-        if index + 1 >= self._snapshot_due or loop.played == len(seeds):
+        if index + 1 >= self._snapshot_due or is_last:
             self._snapshot()
 
     def save(self, final: bool) -> None:
         """Write the model and the method's notes. A final model may cost a fit, to take in the latest batches."""
-        loop = self._loop
+        loop = self.loop
         with blaming(loop.settings.author):
             model = loop.learner.final_model() if final and isinstance(loop.learner, QLearner) else self._model()
         learned = loop.played - loop.played % loop.learner.step
         self._write_model(files.MODEL, model, batches=ceil(learned / self._size))
         if loop.method:
             notes = [note._asdict() for note in loop.method.notes()]
-            write_text(self._run.folder / files.NOTES, json.dumps(notes, indent=2, ensure_ascii=False) + "\n")
+            write_text(self.run.folder / files.NOTES, json.dumps(notes, indent=2, ensure_ascii=False) + "\n")
         self._model_due = time.monotonic() + _SECONDS_A_MODEL
 
     def _model(self) -> QFunction | None:
-        return self._loop.learner.model if isinstance(self._loop.learner, QLearner) else None
+        return self.loop.learner.model if isinstance(self.loop.learner, QLearner) else None
 
     def _write_model(self, name: str, model: QFunction | None, **stamp: int) -> None:
-        with blaming(self._loop.settings.author):
+        with blaming(self.loop.settings.author):
             arrays: dict[str, Any] = model.to_arrays() if model else {}
             if not is_storable(arrays):
-                arrays = {"kind": files.LEARNERS_OWN, **nest("learner", self._loop.learner.to_arrays())}
-            write_arrays(self._run.folder / name, arrays | stamp)
+                arrays = {"kind": files.LEARNERS_OWN, **nest("learner", self.loop.learner.to_arrays())}
+            write_arrays(self.run.folder / name, arrays | stamp)
 
     def _meters(self, arena: Arena) -> np.ndarray:
-        return np.array([time.perf_counter(), self._loop.learner.solve_seconds, arena.missed_cycles])
+        return np.array([time.perf_counter(), self.loop.learner.solve_seconds, arena.missed_cycles])
 
     def _costs(self, index: int) -> np.ndarray:
-        with read_arrays(self._run.batch_path(index)) as arrays:
+        with read_arrays(self.run.batch_path(index)) as arrays:
             return np.array([arrays[name] for name in _COSTS])
 
     def _following(self, states: np.ndarray, actions: np.ndarray) -> dict[str, np.ndarray]:
@@ -123,25 +107,25 @@ class StoredLoop:
             return {"rule_held": np.zeros(0, np.int64), "rule_followed": np.zeros(0, np.int64)}
         held = self._advice.holds(states)
         model = self._opening_model
-        values = model.q_values(states) if model else np.eye(len(self._loop.task.actions))[actions]
+        values = model.q_values(states) if model else np.eye(len(self.loop.task.actions))[actions]
         followed = held & self._advice.obeyed(values)
         return {"rule_held": held.sum(axis=0), "rule_followed": followed.sum(axis=0)}
 
     def _extend_curve(self, new_scores: Sequence[float]) -> None:
-        with (self._run.folder / files.CURVE).open("a", newline="") as curve:
-            numbered = enumerate(new_scores, self._loop.played - len(new_scores) + 1)
+        with (self.run.folder / files.CURVE).open("a", newline="") as curve:
+            numbered = enumerate(new_scores, self.loop.played - len(new_scores) + 1)
             curve.writelines(f"{number},{score:.10g}\n" for number, score in numbered)
 
     def _snapshot(self) -> None:
-        batches, begun = divmod(self._loop.played, self._size)
-        if self._loop.can_skip and not begun:
+        batches, begun = divmod(self.loop.played, self._size)
+        if self.loop.can_skip and not begun:
             stamp = {"snapshot_release": _RELEASE, "snapshot_batches": batches}
-            with blaming(self._loop.settings.author):
-                write_arrays(self._run.folder / files.SNAPSHOT, {**self._loop.learner.to_arrays(), **stamp})
+            with blaming(self.loop.settings.author):
+                write_arrays(self.run.folder / files.SNAPSHOT, {**self.loop.learner.to_arrays(), **stamp})
             self._snapshot_due = batches + max(_BATCHES_A_SNAPSHOT, batches // 2)
 
     def _skip_to_snapshot(self, whole_batches: int) -> None:
-        loop, path = self._loop, self._run.folder / files.SNAPSHOT
+        loop, path = self.loop, self.run.folder / files.SNAPSHOT
         if not path.exists():
             return
         with read_arrays(path, "Delete it, and train will learn again from the stored games.") as stored:
@@ -150,11 +134,53 @@ class StoredLoop:
             if release == _RELEASE and batches <= whole_batches:
                 if (played := batches * self._size) > loop.played:
                     recent = range(max(loop.played, played - loop.recall) // self._size, batches)
-                    loop.skip(played, arrays, chain.from_iterable(map(self._run.batch, recent)))
+                    loop.skip(played, arrays, chain.from_iterable(map(self.run.batch, recent)))
                 return
         path.unlink()
 
     def _see(self, indices: Iterable[int]) -> None:
         for index in indices:
             self._opening_model = self._model()
-            self._loop.see(self._run.batch(index))
+            self.loop.see(self.run.batch(index))
+
+
+def play_stored(
+    side: Mapping[str, StoredLoop], arena: Arena, seeds: Sequence[int], until: int, step: int, watcher: Watcher | None
+) -> None:
+    """Have the roles of one side play and learn from their next games, at most `step` at a time, up to a count.
+
+    The first role's batch is written last, so a batch is whole once that is there.
+    """
+    loops, first = {role: one.loop for role, one in side.items()}, next(iter(side.values())).loop
+    size = first.settings.batch_games
+    try:
+        while (stored := first.played) < until:
+            batches = [one.begin_batch(arena) for one in side.values()]
+            for views in play_together(loops, arena, seeds[stored : min((stored // size + 1) * size, until)], step):
+                for batch, ended in zip(batches, views, strict=True):
+                    batch += ended
+                if watcher:
+                    watcher(views[0])
+            for one, batch in reversed([*zip(side.values(), batches, strict=True)]):
+                one.end_batch(arena, batch, is_last=first.played == len(seeds))
+    except BaseException:
+        if first.played == stored:  # the learners have seen nothing of the batch that is lost
+            with suppress(TouchlineError):
+                for one in side.values():
+                    one.save(final=True)
+        raise
+    for one in side.values():
+        one.save(final=True)
+
+
+def cut_back(run: Run, games: int) -> list[float]:
+    """Drop the games that a further role has beyond the first role's, and give the scores of the rest."""
+    if len(scores := run.scores()) > games:
+        whole, begun = divmod(games, run.manifest.settings.learner["batch_games"])
+        for index in reversed(range(whole + bool(begun), run.count_batches())):
+            run.batch_path(index).unlink()
+        if begun:
+            with read_arrays(run.batch_path(whole)) as arrays:
+                kept = dict(arrays) | pack_games(run.batch(whole)[:begun])
+            write_arrays(run.batch_path(whole), kept)
+    return scores[:games]

@@ -4,6 +4,7 @@ Soccer is played on the embedded server, whichever the run is on: a live one wou
 """
 
 import json
+from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
@@ -11,14 +12,14 @@ import numpy as np
 
 from touchline.core.errors import InputError
 from touchline.core.plugins import blaming
-from touchline.core.policy import AnyPolicy
+from touchline.core.policy import RolePolicies
 from touchline.experiments.arenas import ArenaOptions, open_arena
 from touchline.experiments.arenas.evaluation import evaluate
 from touchline.experiments.arenas.seeds import Purpose, game_seeds
 from touchline.experiments.arenas.tuning import is_shipped
 from touchline.experiments.domains import Domain
 from touchline.experiments.run.format import FINAL_TEST, LEVELS, Level
-from touchline.experiments.run.policies import final_policy
+from touchline.experiments.run.policies import final_policies
 from touchline.experiments.run.reader import Run
 from touchline.experiments.run.storage import write_text
 from touchline.soccer.tasks import Setup
@@ -46,23 +47,27 @@ def _fixed_policies(run: Run, domain: Domain) -> list[str]:
     return names
 
 
-def measure_levels(run: Run, domain: Domain, games: int, threads: int | None) -> None:
-    if set(names := _fixed_policies(run, domain)) - set(run.levels()):
-        levels = {name: _measure(run, domain, name, games, threads) for name in names}
-        write_text(run.folder / LEVELS, json.dumps(levels, indent=2) + "\n")
+def measure_levels(side: Sequence[Run], domain: Domain, games: int, threads: int | None) -> None:
+    """`side` has the runs of the roles that share their games."""
+    names = _fixed_policies(side[0], domain)
+    if any(set(names) - set(run.levels()) for run in side):
+        levels = {name: _measure(side[0], domain, name, games, threads) for name in names}
+        for run in side:
+            write_text(run.folder / LEVELS, json.dumps(levels, indent=2) + "\n")
 
 
-def measure_final_policy(run: Run, domain: Domain, threads: int | None) -> None:
+def measure_final_policy(side: Sequence[Run], domain: Domain, threads: int | None) -> None:
     """The number of games is settled beforehand, since to stop at a count of cycles would favour long games."""
-    cycles = np.concatenate(run.columns("cycles")["cycles"])
+    cycles = np.concatenate(side[0].columns("cycles")["cycles"])
     affordable = max(_TEST_SHARE * cycles.sum(), _FREE_CYCLES) / max(fmean(cycles[-_FEWEST_TEST_GAMES:]), 1)
     games = int(np.clip(affordable, _FEWEST_TEST_GAMES, _MOST_TEST_GAMES))
-    with blaming(run.learner_settings().author):
-        test = _measure(run, domain, final_policy(run, domain), games, threads)
-    write_text(run.folder / FINAL_TEST, json.dumps(test | {"trained_games": len(cycles)}, indent=2) + "\n")
+    with blaming(side[0].learner_settings().author):
+        test = _measure(side[0], domain, final_policies(side[0], domain), games, threads)
+    for run in side:
+        write_text(run.folder / FINAL_TEST, json.dumps(test | {"trained_games": len(cycles)}, indent=2) + "\n")
 
 
-def _measure(run: Run, domain: Domain, policy: AnyPolicy, games: int, threads: int | None) -> dict[str, Any]:
+def _measure(run: Run, domain: Domain, policy: RolePolicies, games: int, threads: int | None) -> dict[str, Any]:
     settings = run.manifest.settings
     with open_arena(domain, ArenaOptions(vision=settings.vision, threads=threads)) as arena:
         result = evaluate(arena, policy, game_seeds(Purpose.REFERENCE, settings.seed, games), step=games)

@@ -4,9 +4,13 @@ import hashlib
 import platform
 from collections.abc import Sequence
 from importlib.metadata import version
+from pathlib import Path
 
 from touchline import __version__
-from touchline.experiments.run.format import ADVICE, LEARNED, MAPPING, Manifest, RuleText, RunSettings
+from touchline.experiments.run.copies import name_opponents
+from touchline.experiments.run.format import ADVICE, LEARNED, MANIFEST, MAPPING, Manifest, RuleText, RunSettings
+from touchline.experiments.run.reader import Run
+from touchline.experiments.run.storage import write_text
 from touchline.experiments.training.assembly import RunConfig
 from touchline.experiments.training.sources import StoredSource
 from touchline.learning.advice.printing import format_rule
@@ -15,7 +19,9 @@ from touchline.learning.transfer import method_classes
 
 
 def describe(config: RunConfig, loop: TrainingLoop, sources: Sequence[StoredSource], games: int) -> Manifest:
-    task = config.domain.task
+    """The manifest of the first of the config's roles, whose loop this is."""
+    domain, task = config.domain, config.domain.task
+    opponents, copies = name_opponents(domain)
     return Manifest(
         versions={
             "touchline": __version__,
@@ -38,24 +44,38 @@ def describe(config: RunConfig, loop: TrainingLoop, sources: Sequence[StoredSour
             transfer_options=dict(config.transfer_options),
             sources_sha256=[source.digest for source in sources],
             mapping_sha256=_sha256(config.mapping),
-            opponents=list(config.domain.opponents),
+            role="+".join(domain.playing) if task.role or len(domain.playing) > 1 or config.rivals else None,
+            self_play="+".join(config.rivals) or None,
+            opponents=opponents,
         ),
         score_name=task.score_name,
+        lower_is_better=task.lower_is_better,
         features=[feature.name for feature in task.features],
         actions=list(task.actions),
         rules=[RuleText(label=r.label, text=format_rule(r, task)) for r in loop.advice.rules] if loop.advice else [],
         sources=[source.text for source in sources],
         games=games,
         mapping=config.mapping,
+        opponents={name: copy.origin for name, copy in copies.items()},
     )
 
 
-def kept_texts(config: RunConfig, loop: TrainingLoop) -> dict[str, str]:
-    """The advice and the mappings, by the names of their files."""
-    texts = {ADVICE: config.advice, LEARNED: loop.parts.advice or None}
+def keep_description(folder: Path, manifest: Manifest, config: RunConfig, loop: TrainingLoop) -> Run:
+    """Write a run's manifest, with its advice and its mappings."""
+    folder.mkdir(parents=True, exist_ok=True)
+    texts = {
+        MANIFEST: manifest.model_dump_json(indent=2) + "\n",
+        ADVICE: config.advice,
+        LEARNED: loop.parts.advice or None,
+    }
     for number, used in enumerate(loop.method.used_mappings() if loop.method else (), 1):
-        texts[MAPPING.replace(".", f"-{number}." if number > 1 else ".")] = used.to_toml() if used else None
-    return {name: text for name, text in texts.items() if text is not None}
+        name = MAPPING.replace(".", f"-{number}." if number > 1 else ".")
+        # A mapping is there to be edited, so it is written only once.
+        texts[name] = used.to_toml() if used and not (folder / name).exists() else None
+    for name, text in texts.items():
+        if text is not None:
+            write_text(folder / name, text)
+    return Run(folder)
 
 
 def _sha256(text: str | None) -> str | None:

@@ -14,10 +14,11 @@ from threadpoolctl import threadpool_limits
 from touchline.core.game import Game
 from touchline.experiments.arenas import ArenaOptions, open_arena
 from touchline.experiments.arenas.seeds import Purpose, game_seeds
-from touchline.experiments.domains import Domain, load_domain
+from touchline.experiments.domains import Domain, count_players, load_domain
 from touchline.experiments.training.assembly import RunConfig
 from touchline.learning.functions import is_storable
 from touchline.learning.learners import QLearner, choose_settings
+from touchline.learning.loop import play_together
 from touchline.learning.transfer.method import SOURCE_GAMES, Note, Source
 
 
@@ -66,24 +67,26 @@ class Result:
     seconds: float  # of this process's CPU, the transfer method's included
     notes: list[Note]
     source: Source | None
+    player_cycles: int
 
 
 def run_plan(plan: Plan, sources: Sequence[Source] = (), keep: bool = False) -> Result:
-    """Train as planned. With `keep`, the result holds the run as a source for others."""
+    """Train as planned. With `keep`, the result holds the run's first role as a source for others."""
     config, seeds = plan.config(), game_seeds(Purpose.TRAINING, plan.seed, plan.games)
     scores, cycles = [], 0
     last: deque[Game] = deque(maxlen=SOURCE_GAMES if keep else 0)
     with open_arena(config.domain, config.arena) as arena, threadpool_limits(1):
         started = time.process_time()
-        loop = config.assemble(sources)
-        for games in loop.play(arena, seeds):
+        loops = {role: member.loop for role, member in config.assemble_sides(sources)[0].items()}
+        loop = loops[config.domain.role]
+        for games, *_ in play_together(loops, arena, seeds):
             scores += [game.score for game in games]
             cycles += sum(game.cycles for game in games)
-            last += games
+            last += (own for game in games if keep for own in game.trajectories)
         model = loop.learner.final_model() if keep and isinstance(loop.learner, QLearner) else None
         seconds = time.process_time() - started
     function = model if model and is_storable(model.to_arrays()) else None
     source = Source(f"{loop.task.name}, seed {plan.seed}", loop.task, function, list(last), plan.games)
-    return Result(
-        np.array(scores), cycles, seconds, loop.method.notes() if loop.method else [], source if keep else None
-    )
+    notes = [note for own in loops.values() if own.method for note in own.method.notes()]
+    players = count_players(config.domain)
+    return Result(np.array(scores), cycles, seconds, notes, source if keep else None, cycles * players)

@@ -12,7 +12,7 @@ import numpy as np
 from touchline.core.errors import InputError
 from touchline.core.game import Game
 from touchline.core.task import Task
-from touchline.experiments.domains import load_domain
+from touchline.experiments.domains import count_players, load_domain
 from touchline.experiments.run.folder import is_being_written
 from touchline.experiments.run.format import MANIFEST, SOURCES, Cost, RunSettings, SourceText
 from touchline.experiments.run.games import pack_games, unpack_games
@@ -20,7 +20,6 @@ from touchline.experiments.run.reader import Run, find_run
 from touchline.experiments.run.storage import read_arrays, write_arrays
 from touchline.learning.functions import Arrays, load_function, nest, unnest
 from touchline.learning.transfer.method import SOURCE_GAMES, Source
-from touchline.soccer.tasks import Setup
 
 MAX_SOURCES = 100
 Notify = Callable[[str], None]
@@ -36,10 +35,11 @@ class StoredSource(NamedTuple):
 
 
 def gather_sources(
-    folders: Sequence[Path | str], out: Path | None = None, notify: Notify = lambda _: None
+    folders: Sequence[Path | str], out: Path | None = None, notify: Notify = lambda _: None, kinds: Sequence[str] = ()
 ) -> list[StoredSource]:
     """A source for each run, and for each finished run directly inside a folder that is not one itself.
 
+    A run of several roles gives one for each that is among these kinds of role, or else its first.
     A run in `out` keeps to the sources as it had them, though they have been trained further or joined by others.
     """
     if "" in folders:
@@ -49,24 +49,40 @@ def gather_sources(
     had = resumed.manifest.settings.sources_sha256 if resumed else []
     if resumed and had and all(_copy_path(resumed, index).exists() for index in range(len(had))):
         kept = [_read_copy(resumed, index) for index in range(len(had))]
-        offered = {run: Run(run).manifest.settings for folder in named for run in _inside(folder, out) or [folder]}
+        inside = [run for folder in named for run in _inside(folder, out) or [folder]]
+        offered = [(run, member.manifest.settings) for run in inside for member in _of_kinds(Run(run), kinds)]
         used = [one.settings for one in kept]
-        is_each_used = all(settings in used for run, settings in offered.items() if run in named)
-        if not named or (is_each_used and all(settings in offered.values() for settings in used)):
+        is_each_used = all(settings in used for run, settings in offered if run in named)
+        if not named or (is_each_used and all(settings in [own for _, own in offered] for settings in used)):
             return kept
 
     runs = {run.resolve(): run for folder in named for run in _finished_inside(folder, out, notify) or [folder]}
     if len(runs) > MAX_SOURCES:
         raise InputError(f"--from names {len(runs)} runs. Give at most {MAX_SOURCES}.")
-    found = {run: _read_run(Run(run)) for run in runs.values()}
-    by_digest = {one.digest: one for one in found.values()}
-    if had and {one.digest for run, one in found.items() if run in named} <= {*had} <= by_digest.keys():
+    found = [(run, one) for run in runs.values() for one in _read_members(_of_kinds(Run(run), kinds))]
+    by_digest = {one.digest: one for _, one in found}
+    if had and {one.digest for run, one in found if run in named} <= {*had} <= by_digest.keys():
         return [by_digest[digest] for digest in had]
+    return [one for _, one in found]
+
+
+def load_source(folder: Path | str, kind: str | None = None) -> Source:
+    """A run's role of this kind, or else its first."""
+    return _read_run(_of_kinds(Run(folder), [] if kind is None else [kind])[0]).source
+
+
+def _of_kinds(run: Run, kinds: Sequence[str]) -> list[Run]:
+    members = run.members()
+    return (len(members) > 1 and [member for member in members if member.task().role in kinds]) or [run]
+
+
+def _read_members(members: Sequence[Run]) -> list[StoredSource]:
+    """Roles that learned in the same games cost those once."""
+    found = {member.role: _read_run(member) for member in members}
+    for member in members:
+        first = next(found[role] for role in found if role in [own.role for own in member.side()])
+        found[member.role].text.lineage = first.text.lineage
     return list(found.values())
-
-
-def load_source(folder: Path | str) -> Source:
-    return _read_run(Run(folder)).source
 
 
 def keep_sources(run: Run, sources: Sequence[StoredSource]) -> None:
@@ -97,7 +113,7 @@ def _read_copy(run: Run, index: int) -> StoredSource:
     text = run.manifest.sources[index]
     with read_arrays(_copy_path(run, index), "Delete it, and give the source again as --from.") as arrays:
         settings = RunSettings.model_validate_json(str(arrays["settings"]))
-        task = load_domain(settings.task, settings.field).task
+        task = load_domain(settings.task, settings.field, role=settings.role).task
         source = unpack_source(text.name, task, arrays, text.games)
     return StoredSource(source, settings, run.manifest.settings.sources_sha256[index], text)
 
@@ -119,30 +135,30 @@ def _finished_inside(folder: Path, out: Path | None, notify: Notify) -> list[Pat
 
 def _read_run(run: Run) -> StoredSource:
     folder, manifest, settings = run.folder, run.manifest, run.manifest.settings
-    if is_being_written(folder):  # its model and its games might be read at different points
+    if is_being_written(run.root.folder):  # its model and its games might be read at different points
         raise InputError(f"{folder} is still being trained. Wait for it, stop it, or give a copy of it.")
-    domain = load_domain(settings.task, settings.field)
+    domain = load_domain(settings.task, settings.field, role=run.role)
     task = domain.task
     if (manifest.features, manifest.actions) != ([feature.name for feature in task.features], list(task.actions)):
         raise InputError(f"{folder} was trained on an older {task.name}, with other features or actions. Train again.")
     games: deque[Game] = deque()
     for index in reversed(range(run.count_batches())):
         if len(games) < SOURCE_GAMES:
-            games.extendleft(reversed(run.batch(index)))
+            games.extendleft(reversed([own for game in run.batch(index) for own in game.trajectories]))
     if not games:
         raise InputError(f"{folder} holds no games, so it has nothing to transfer. Train it first.")
     summary = run.summary()
-    source = Source(folder.resolve().name, task, run.function(), list(games)[-SOURCE_GAMES:], summary.games)
+    name = run.root.folder.resolve().name + (f" ({run.role})" if len(run.members()) > 1 else "")
+    source = Source(name, task, run.function(), list(games)[-SOURCE_GAMES:], summary.games)
 
     digest = hashlib.sha256(f"{task.name} {source.played}".encode())
     for array in (*run.model_arrays().values(), games[-1].features):
         digest.update(np.asarray(array).tobytes())
-    players = len(domain.seats()) if isinstance(domain, Setup) else 1
     lineage: dict[str, Cost] = {}
     for own, text in zip(settings.sources_sha256, manifest.sources, strict=True):
         lineage |= text.lineage or {own: Cost(games=text.games)}
     lineage[digest.hexdigest()] = Cost(
-        games=summary.games, cycles=summary.cycles, player_cycles=summary.cycles * players
+        games=summary.games, cycles=summary.cycles, player_cycles=summary.cycles * count_players(domain)
     )
     decided = settings.model_dump(mode="json", exclude={"seed", "sources_sha256"})
     history = json.dumps([decided, summary.games, [text.history for text in manifest.sources]], sort_keys=True)

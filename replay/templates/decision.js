@@ -62,7 +62,7 @@ class DecisionPanel {
     const objects = all.objectNames.map((name, i) => ({
       name,
       age: ages[i],
-      side: i === 0 ? null : /^[ak]\d/.test(name) ? all.side : 1 - all.side,
+      side: i === 0 ? null : i === 1 ? all.side : /^[ak]\d/.test(name) ? all.learningSide : 1 - all.learningSide,
       believed: Number.isNaN(places[2 * i]) ? null : [places[2 * i], places[2 * i + 1]],
     }));
     objects[0].truth = game.ballAt(frame);

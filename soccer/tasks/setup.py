@@ -1,9 +1,10 @@
 """One task at one size: everything that players, a referee and a learner need to know about it."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from touchline.core.errors import InputError
 from touchline.core.game import Outcome
@@ -54,7 +55,10 @@ class Setup:
     ) -> None:
         """`physics` holds the user's options of the server, which override the task's."""
         self.name, self.spec, self.physics, self.field = name, spec, physics, spec.field
-        self.given = {"role": role, "opponents": opponents}  # a resumed run fills in those that are None
+        self.given: dict[str, Any] = {
+            "role": role,
+            "opponents": opponents,
+        }  # a resumed run fills in those that are None
         for part in ("features", "actions", "start", "ending", "earned"):
             if not hasattr(spec, part):
                 raise InputError(f"It does not define {part}, as every task must.")
@@ -80,17 +84,27 @@ class Setup:
         self._roles = spec.roles()
         self._ground: dict[str, GroundRole] = {}
         self._tasks: dict[str, Task] = {}
-        self.playing = (ours,) if role is None else tuple(dict.fromkeys(map(str.strip, role.split("+"))))
-        self.role = self.playing[0]
+        self._give_roles([ours] if role is None else [one.strip() for one in role.split("+")])
+        # A defence may also meet the task's fixed policies.
+        self.fixed_opponents = self.policies_of(ours) if self.defends(self.role) else ()
+        self.styles, self.opponents = self._read_opponents(DEFAULT_OPPONENTS if opponents is None else opponents)
+
+    def _give_roles(self, roles: Sequence[str]) -> None:
+        self.playing, self.role = tuple(dict.fromkeys(roles)), roles[0]
         self.task = self.task_of(self.role)
         each = [self.policies_of(one) for one in self.playing]
         self.policies = tuple(name for name in each[0] if all(name in own for own in each))
-        self.styles, self.opponents = self._read_opponents(DEFAULT_OPPONENTS if opponents is None else opponents)
+
+    def played_by(self, *roles: str) -> "Setup":
+        """The same games, as these roles see them."""
+        other = copy(self)
+        other._give_roles(roles)
+        other.given = self.given | {"role": "+".join(other.playing)}
+        return other
 
     def _read_opponents(self, given: Names) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """Besides built-in names there may be folders of runs and, against a defence, the task's fixed policies."""
-        families = self.spec.families()
-        fixed = self.policies_of(self.roles[0]) if self.defends(self.role) else ()
+        """The styles and the opponents. A name that is no built-in one's or fixed policy's is a run's folder."""
+        families, fixed = self.spec.families(), self.fixed_opponents
         names = [str(name) for name in ([given] if isinstance(given, str | Path) else given)]
         others = [name for name in names if name not in families and (name in fixed or (name and Path(name).is_dir()))]
         built_in = ",".join(name for name in names if name not in others)

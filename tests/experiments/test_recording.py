@@ -66,7 +66,7 @@ def test_each_of_two_servers_keeps_its_own_decisions_with_their_q_values_and_adv
 
 def test_decisions_are_kept_even_if_their_log_is_lost(tmp_path):
     notices = []
-    arena, recording = EmbeddedMatches(SETUP, "noisy"), Recording(SETUP, None, tmp_path, notices.append)
+    arena, recording = EmbeddedMatches(SETUP, "noisy"), Recording(SETUP, {}, tmp_path, notices.append)
     arena.begin({arena.setup.role: "hand-coded"}, 7)
     while arena.driver.tables["is_busy"][0]:
         recording.note(arena, arena.step())

@@ -11,7 +11,7 @@ from touchline.experiments.arenas import ArenaOptions, open_arena
 from touchline.experiments.domains import load_domain
 from touchline.experiments.run import Run, pack_games, unpack_games
 from touchline.experiments.run.folder import lock_folder
-from touchline.experiments.run.policies import policy_advice
+from touchline.experiments.run.policies import advice_by_role
 from touchline.experiments.training.plan import Plan, run_plan
 from touchline.experiments.training.sources import gather_sources
 from touchline.learning.learners import LEARNERS, choose_settings
@@ -46,7 +46,7 @@ def test_a_run_in_memory_equals_one_in_a_folder(source, tmp_path):
     result = run_plan(Plan(task=TARGET.task.name, games=50, seed=4, transfer="skill+policy"), load_sources([source]))
     assert result.scores.tolist() == run.scores()
     assert result.notes == run.notes() != []
-    assert len(policy_advice(str(tmp_path), TARGET).rules) == len(run.manifest.rules) > 0
+    assert len(advice_by_role(str(tmp_path), TARGET)[TARGET.role].rules) == len(run.manifest.rules) > 0
 
 
 def test_the_derived_mapping_is_saved_to_be_edited_and_is_then_left_alone(source, tmp_path):

@@ -75,7 +75,7 @@ def test_a_cut_or_corrupt_file_is_read_right_or_refused(filmed, tmp_path_factory
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"format": 2}, "Upgrade touchline"),
+        ({"format": 3}, "Upgrade touchline"),
         ({"actor": [1]}, "damaged"),
         ({"task": 3}, "damaged"),
         ({"believed": np.zeros(3)}, "damaged"),

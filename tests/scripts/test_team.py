@@ -12,9 +12,11 @@ from touchline.rcssserver.native import start_native
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        (["keepaway-3v2", "--role", "goalie"], "Choose from keepers, takers"),
+        (["keepaway-3v2", "--role", "goalie"], "Choose from keepers, off-ball, takers"),
         (["breakaway-2v1", "--role", "defenders"], "Use --role goalie"),
-        (["keepaway-3v2", "--role", "takers", "--policy", "hold"], "Only the keepers follow a policy"),
+        (["keepaway-3v2", "--role", "takers", "--policy", "hold"], "Give random, hand-coded, a file"),
+        (["keepaway-3v2", "--role", "takers+off-ball"], "are of both teams"),
+        (["keepaway-3v2", "--role", "keepers", "--opponents", "basic"], "says how the takers play"),
         (["keepaway-3v2", "--role", "takers", "--name", "a b"], "1 to 15 letters"),
         (["keepaway-3v2", "--role", "takers", "--port", "70000"], "from 1 to 65534"),
     ],

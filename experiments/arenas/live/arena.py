@@ -117,7 +117,7 @@ class LiveArena(SoccerArena):
         self._play(_Batch(policies, [seed], deque([0]), prepare, caller))
 
     def _play(self, batch: _Batch) -> list[dict[str, Game]]:
-        self._spare.seat(batch.policies)
+        self._spare.begin(batch.policies, 0)
         self._batch = batch
         self._call(self._work.set)
         self._wait_for(batch.finished)
@@ -229,7 +229,7 @@ class LiveArena(SoccerArena):
                 try:
                     game = match.think(batch.caller)
                 except GameDropped as dropped:
-                    match.seat({})
+                    match.seat({}, opponent=match.opponents[0])
                     game, index = match.think(), None
                     batch.finished.set_exception(dropped)
                 if recording:

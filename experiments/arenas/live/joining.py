@@ -19,10 +19,12 @@ Notify = Callable[[str], None]
 def compile_live(setup: Setup) -> Match:
     """Compile or load all that runs each cycle. A server would not wait that long, so call this before joining one.
 
-    To `seat` policies at the spare match that this returns checks and compiles them too.
+    To `begin` with policies at the spare match that this returns checks and compiles them too.
     """
     compile_clients()
     spare = Match(setup, make_params(), [(seat, LEFT, seat.shirt) for seat in setup.seats()], refereed=False)
+    for opponent in spare.opponents:
+        spare.seat({}, opponent=opponent)
     spare.begin({}, 0)
     spare.think()
     return spare

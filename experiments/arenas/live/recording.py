@@ -2,7 +2,7 @@
 
 import mmap
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -32,20 +32,26 @@ class _Seen(NamedTuple):
 
 
 class _Noted(NamedTuple):
-    """A finished game."""
+    """A finished game. `rows` has the arrays of its trajectories, in the order in which the decisions were made."""
 
     game: Game
+    rows: dict[str, NDArray[Any]]
     q_values: NDArray[np.float64]
     start: int
     seen: list[_Seen]
 
 
+_ROWS = ("actor", "action", "explored", "outcome", "features")
+
+
 class Notebook:
-    """Call `note` after each cycle's thinking of a refereed match."""
+    """The decisions of the setup's first role. Call `note` after each cycle's thinking of a refereed match."""
 
     def __init__(self, setup: Setup, advice: Advice | None = None) -> None:
         self._setup, self._advice = setup, advice or Advice(setup.task)
         players = setup.ground(setup.role).players
+        players = dict(sorted(players.items(), key=lambda player: player[0] != "me"))  # the actor comes first
+        self._names = [setup.role, *(f"{setup.role}_{seat.shirt}" for seat in setup.seats(setup.role))]
         self._objects, self._points = ["ball", *players], list(players.values())
         self._side = LEFT
         self._games: list[_Noted] = []
@@ -59,15 +65,15 @@ class Notebook:
             self._seen = []
         chose = match.players["chose"][: match.count]
         for i in np.flatnonzero(chose != NO_TRAJECTORY):
-            if seatings[chose[i]].task is self._setup.task:
+            if seatings[chose[i]].name in self._names:
                 self._seen.append(_Seen(seatings[chose[i]].name, scene.time, *self._believed(scene, match.minds[i])))
-        if trajectories and (game := trajectories.get(self._setup.role)):
-            policy = next(seating.policy for seating in seatings if seating.name == self._setup.role)
-            self._games.append(
-                _Noted(
-                    game, _q_values(policy, game, len(self._setup.task.actions)), scene.time - game.cycles, self._seen
-                )
-            )
+        if own := {name: game for name, game in (trajectories or {}).items() if name in self._names}:
+            # A stable sort by trajectory takes the order of play to that of the trajectories, laid end to end.
+            order = np.argsort(np.argsort([list(own).index(one.trajectory) for one in self._seen], kind="stable"))
+            rows = {name: np.concatenate([getattr(game, name) for game in own.values()])[order] for name in _ROWS}
+            game, policy = next((own[one.name], one.policy) for one in seatings if one.name in own)
+            q_values = _q_values(policy, rows["features"], len(self._setup.task.actions))
+            self._games.append(_Noted(game, rows, q_values, scene.time - game.cycles, self._seen))
             self._side = matches.learning_side
 
     def _believed(self, scene: Record, mind: Record) -> tuple[NDArray[np.complex128], NDArray[np.int64]]:
@@ -85,7 +91,7 @@ class Notebook:
         def rows(arrays: list[NDArray[Any]], kind: type, *shape: int) -> NDArray[Any]:
             return np.concatenate([np.zeros((0, *shape), kind), *(array for array in arrays if len(array))])
 
-        features = rows([game.features for game in games], float, len(task.features))
+        features = rows([n.rows["features"] for n in noted], float, len(task.features))
         q_values = rows([n.q_values for n in noted], float, len(task.actions))
         seen = [one for n in noted for one in n.seen]
         places = np.array([one.places for one in seen], complex).reshape(-1, 1 + objects)
@@ -95,6 +101,8 @@ class Notebook:
             task=task.name,
             field=self._setup.field,
             side=self._side,
+            role=self._setup.role,
+            actor_side=self._side ^ task.lower_is_better,
             feature_names=np.array([feature.name for feature in task.features]),
             action_names=np.array(task.actions),
             object_names=np.array(self._objects),
@@ -106,10 +114,10 @@ class Notebook:
             game_ending=np.array([game.ending for game in games], np.int64),
             game_score=np.array([game.score for game in games], float),
             cycle=np.array([one.time for one in seen], np.int64),
-            actor=rows([game.actor for game in games], np.int64),
-            action=rows([game.action for game in games], np.int64),
-            explored=rows([game.explored for game in games], bool),
-            outcome=rows([game.outcome for game in games], np.int64),
+            actor=rows([n.rows["actor"] for n in noted], np.int64),
+            action=rows([n.rows["action"] for n in noted], np.int64),
+            explored=rows([n.rows["explored"] for n in noted], bool),
+            outcome=rows([n.rows["outcome"] for n in noted], np.int64),
             features=features,
             ball=places[:, 0],
             believed=places[:, 1:],
@@ -120,27 +128,33 @@ class Notebook:
         )
 
 
-class Recording(Notebook):
-    """The notebook of one server that writes its logs into `folder`. Make it before the server starts."""
+class Recording:
+    """A notebook for each role, of one server that writes its logs into `folder`. Make it before the server starts."""
 
-    def __init__(self, setup: Setup, advice: Advice | None, folder: Path, notify: Callable[[str], None]) -> None:
-        super().__init__(setup, advice)
+    def __init__(self, setup: Setup, advice: Mapping[str, Advice], folder: Path, notify: Callable[[str], None]) -> None:
+        self._notebooks = [Notebook(setup.played_by(role), advice.get(role)) for role in setup.playing]
         self._folder, self._notify = folder, notify
         self._earlier = set(folder.glob("*.rcg"))
 
+    def note(self, matches: Matches, trajectories: dict[str, Game] | None) -> None:
+        for notebook in self._notebooks:
+            notebook.note(matches, trajectories)
+
     def save(self) -> None:
         """Once the server has stopped, write the decisions under the name that its log has been given."""
-        decisions = self.decisions()
-        if not len(decisions.cycle):
+        noted = [decisions for notebook in self._notebooks if len((decisions := notebook.decisions()).cycle)]
+        if not noted:
             return
-        path = self._claim(decisions) or self._folder / f"decisions-{os.urandom(4).hex()}.npz"
-        try:
-            with writing(path) as file:
-                decisions.write(file)
-        except TouchlineError as error:
-            path.unlink(missing_ok=True)
-            raise RecordingError(f"The players' decisions were not kept. {error}") from error
-        if not path.with_suffix(".rcg").exists():
+        log = self._claim(noted[0]) or self._folder / f"decisions-{os.urandom(4).hex()}.rcg"
+        for number, decisions in enumerate(noted):
+            try:
+                with writing(decisions_path(log, number)) as file:
+                    decisions.write(file)
+            except TouchlineError as error:
+                decisions_path(log, number).unlink(missing_ok=True)
+                raise RecordingError(f"The players' decisions were not kept. {error}") from error
+        if not log.exists():
+            path = decisions_path(log)
             self._notify(f"The server left no whole log, so its players' decisions are kept alone, in {path}.")
 
     def _claim(self, decisions: Decisions) -> Path | None:
@@ -149,7 +163,7 @@ class Recording(Notebook):
             with suppress(OSError, ValueError):
                 if all(np.allclose(_ball(log, decisions.cycle[i]), decisions.ball[i], atol=1e-3) for i in (0, -1)):
                     decisions_path(log).touch(exist_ok=False)
-                    return decisions_path(log)
+                    return log
         return None
 
 
@@ -160,6 +174,6 @@ def _ball(log: Path, cycle: int) -> list[float]:
         return [float(number) for number in text.readline().split()[3:5]]
 
 
-def _q_values(policy: object, game: Game, actions: int) -> NDArray[np.float64]:
+def _q_values(policy: object, features: NDArray[np.float64], actions: int) -> NDArray[np.float64]:
     values = getattr(policy, "values", None)
-    return values(game.features) if values and len(game.action) else np.full((len(game.action), actions), np.nan)
+    return values(features) if values and len(features) else np.full((len(features), actions), np.nan)

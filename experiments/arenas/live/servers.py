@@ -22,7 +22,9 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def open_live_arena(setup: Setup, options: ArenaOptions, notify: Notify, advice: Advice | None) -> Iterator[LiveArena]:
+def open_live_arena(
+    setup: Setup, options: ArenaOptions, notify: Notify, advice: Mapping[str, Advice]
+) -> Iterator[LiveArena]:
     """The live arena that the options ask for. The embedded simulator is watched and recorded through its UDP front."""
     wanted = setup.server_options(options.vision)
     with ExitStack() as monitor:

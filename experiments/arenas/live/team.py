@@ -1,16 +1,16 @@
-"""Part of a game on a server that others play on too: one role's players, the referee, or both."""
+"""Part of a game on a server that others play on too: some roles' players, the referee, or both."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NoReturn
 
 from touchline.agents.clients.group import ClientGroup
 from touchline.agents.clients.sockets import MonitorClient, run_loop
 from touchline.core.errors import InputError
-from touchline.core.policy import AnyPolicy
+from touchline.core.policy import RolePolicies
 from touchline.core.records import LEFT, START
 from touchline.experiments.arenas.live.joining import Notify, await_lineup, compile_live, join, start_match
-from touchline.experiments.arenas.match import Match, Result
+from touchline.experiments.arenas.match import Match, Policies, Result
 from touchline.experiments.arenas.seeds import Purpose, game_seeds
 from touchline.protocol.messages import requests
 from touchline.protocol.messages.replies import Lineup
@@ -27,6 +27,12 @@ class Tally:
     missed_cycles: int = 0
 
 
+def groups(setup: Setup, role: str | None) -> list[str]:
+    """The groups in which the players of these roles join a server, in order."""
+    wanted = [setup.group_of(one) for one in role.split("+")] if role else []
+    return [group for group in setup.roles if group in wanted]
+
+
 def refuse_field(metres: float) -> NoReturn:
     """The `refit` of a team that was asked for one particular field."""
     raise InputError(f"The games on this server are on {metres:g} m. Leave out --field, or give it {metres:g}.")
@@ -34,8 +40,9 @@ def refuse_field(metres: float) -> NoReturn:
 
 @dataclass
 class Team:
-    """A role's players, with the trainer if `refereed`. With no role it is the trainer alone.
+    """The players of some roles, joined by +, with the trainer if `refereed`. With no role it is the trainer alone.
 
+    With no policy they play as they do in an arena, where that may be as the setup's opponents.
     Only a trainer knows a game's score, so only then is `report` given each game. If somebody else's trainer announces
     another field, `refit` is given its size, and returns the setup and the policy with which to go on.
     """
@@ -43,25 +50,25 @@ class Team:
     setup: Setup
     role: str | None
     notify: Notify
-    policy: AnyPolicy = "hand-coded"
+    policy: RolePolicies | None = None
     name: str | None = None  # the team's, if not the task's own
     refereed: bool = False
     seed: int = 0
     seeded: bool = False  # the server takes the trainer's (seed N)
     report: Callable[[Result], None] = lambda game: None
-    refit: Callable[[float], tuple[Setup, AnyPolicy]] = refuse_field
+    refit: Callable[[float], tuple[Setup, RolePolicies | None]] = refuse_field
     tally: Tally = field(default_factory=Tally)
 
     def play(self, server: Server, games: int | None = None) -> None:
         """Join the server and play so many games, or else for as long as it runs. Raises ServerLost when it goes."""
-        compile_live(self.setup).seat({self.role: self.policy} if self.role else {})
+        compile_live(self.setup).begin(self._policies(), 0)
         with run_loop() as runner:
             runner.run(self._play(server, games))
 
     async def _play(self, server: Server, games: int | None) -> None:
-        roles = [self.role] if self.role else []
+        roles = groups(self.setup, self.role)
         async with ClientGroup(server, seeded=self.seeded) as group:
-            lineup = await self._await_turn(group, self.role) if self.role else None
+            lineup = await self._await_turn(group, roles[0]) if roles else None
             await join(group, self.setup, roles, refereed=self.refereed, lineup=lineup, name=self.name)
             if players := group.players:
                 side = "left" if players[0].side == LEFT else "right"
@@ -73,7 +80,12 @@ class Team:
 
     def _begin(self, match: Match) -> None:
         seed = game_seeds(Purpose.TESTING, self.seed, 1).start + self.tally.games
-        match.begin({self.role: self.policy} if self.role else {}, seed, is_logged=False)
+        match.begin(self._policies(), seed, is_logged=False)
+
+    def _policies(self) -> Policies:
+        if self.role is None or self.policy is None:
+            return {}
+        return self.policy if isinstance(self.policy, Mapping) else dict.fromkeys(self.role.split("+"), self.policy)
 
     async def _await_turn(self, group: ClientGroup, role: str) -> Lineup:
         """Let those join first who must, so that sides and shirts do not depend on which program started sooner."""
@@ -130,6 +142,8 @@ class Team:
             if calls[0]:
                 self.tally.games += started is not None and self.tally.cycles > started + 1
                 started = self.tally.cycles if calls[0] == START else None
+                if started is not None and len(match.opponents) > 1:
+                    self._begin(match)  # so that this game draws one
             match.think()
             await group.act()
             self.tally.cycles += 1
@@ -156,5 +170,9 @@ def referee(
     report: Callable[[Result], None],
     seeded: bool = False,
 ) -> None:
-    """Referee a task for two teams from elsewhere, waiting whenever one is incomplete. Raises ServerLost."""
-    Team(setup, None, notify, refereed=True, seed=seed, seeded=seeded, report=report).play(server, games)
+    """Referee a task for teams from elsewhere, waiting whenever one is incomplete. Raises ServerLost.
+
+    If the setup was given opponents, they are fielded here.
+    """
+    role = "+".join(setup.side(not setup.defends(setup.role))) if setup.given["opponents"] else None
+    Team(setup, role, notify, refereed=True, seed=seed, seeded=seeded, report=report).play(server, games)

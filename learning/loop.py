@@ -38,7 +38,7 @@ class TrainingLoop:
     ) -> None:
         """`advice` is the user's text, and `parse` gives the rules and the warnings of such a text."""
         self.task, self.settings, self.seed, self.method = task, settings, seed, method
-        self._text, self._parse = advice, parse or (lambda text: parse_advice(text, task, "advice"))
+        self.users_advice, self._parse = advice, parse or (lambda text: parse_advice(text, task, "advice"))
         self.played = 0
         self.parts = method.parts(0) if method else Parts()
         self.advice: Advice | None = None
@@ -107,7 +107,7 @@ class TrainingLoop:
     def _check_parts(self) -> None:
         """Refuse what the learner would silently ignore."""
         name, takes = self.settings.author, self.learner.takes
-        if self._text is not None and "advice" not in takes:
+        if self.users_advice is not None and "advice" not in takes:
             raise InputError(f"{name} takes no advice. Leave it out, or choose a learner whose `takes` has it.")
         if refused := [part for part in ALL_PARTS if getattr(self.parts, part) and part not in takes]:
             raise InputError(
@@ -135,8 +135,8 @@ class TrainingLoop:
 
     def _build(self) -> Learner:
         parts, self.advice = self.parts, None
-        if self._text is not None or parts.advice:
-            self.advice, self.warnings = self._parse(join_advice(self._text, parts.advice))
+        if self.users_advice is not None or parts.advice:
+            self.advice, self.warnings = self._parse(join_advice(self.users_advice, parts.advice))
         if parts.features:
             advice = self.advice or Advice(self.task)
             self.advice = replace(advice, features=(*advice.features, *parts.features))

@@ -5,7 +5,7 @@ an added feature of the task's and of those added before it.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,6 +66,7 @@ class Rule:
     preferred: str
     over: tuple[str, ...]
     beta: float | None = None
+    line: int = field(default=0, compare=False)  # of the text, where its statement begins
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,8 @@ class Advice:
     task: Task
     features: tuple[AddedFeature, ...] = ()
     rules: tuple[Rule, ...] = ()
+    # The line of each statement that was left out in whole or in part, and the reason.
+    skipped: tuple[tuple[int, str], ...] = field(default=(), compare=False)
 
     def values(self, states: NDArray[np.float64]) -> Values:
         """The value of every feature, the task's and the added ones, in states that are rows of the task's."""

@@ -1,9 +1,9 @@
 """`touchline report`: compare runs, or report on a study as far as it has got."""
 
 from dataclasses import asdict
-from math import isnan
+from math import isfinite, isnan
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -12,7 +12,7 @@ from touchline.scripts import options
 from touchline.scripts.output import notify, print_result
 
 if TYPE_CHECKING:
-    from touchline.experiments.study.comparing import Findings
+    from touchline.experiments.study.writing import Report
 
 
 def report(
@@ -23,6 +23,9 @@ def report(
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Where to write. By default a study's or a lone run's folder, or report/."),
+    ] = None,
+    threshold: Annotated[
+        float | None, typer.Option(metavar="SCORE", help="The score to reach, if not 90% of the baseline's gain.")
     ] = None,
     as_json: options.Json = False,
 ) -> None:
@@ -36,6 +39,8 @@ def report(
     from touchline.experiments.study.gathering import find_runs, gather
     from touchline.experiments.study.writing import is_report, report_results, report_study
 
+    if threshold is not None and not isfinite(threshold):
+        raise InputError(f"--threshold must be a score, not {threshold}.")
     is_study = len(folders) == 1 and (folders[0] / RECORD).exists()
     if is_study and not (folders[0] / JOBS).is_dir():
         raise InputError(f"{folders[0]} has no {JOBS}/, from which a study's report is made. Put that folder back.")
@@ -56,31 +61,38 @@ def report(
         for name in (RECORD, MANIFEST, *DERIVED):
             if (out / name).exists():
                 raise InputError(f"{out} has a {name} that report did not write. Give another --out.")
-    findings = report_study(StudyFolder(folders[0]), out) if is_study else report_results(gather(runs), out)
+    if is_study:
+        findings = report_study(StudyFolder(folders[0]), out, threshold)
+    else:
+        findings = report_results(gather(runs).with_threshold(threshold), out)
     print_findings(findings, out, as_json=as_json)
 
 
-def print_findings(findings: "Findings", folder: Path, *, as_json: bool) -> None:
+def print_findings(findings: "Report", folder: Path, *, as_json: bool) -> None:
+    from touchline.experiments.report.numbers import show, show_interval, show_p
     from touchline.experiments.run import REPORT
-    from touchline.experiments.study.writing import show, show_interval, show_p
 
     for remark in findings.results.remarks:
         notify(remark)
     tested = any(not isnan(row.test_score) for row in findings.comparisons)
-    last = f"corrected for {len(findings.comparisons)} tests" if len(findings.comparisons) > 1 else "finding"
-    table = [["scenario", "method", "runs", *["final policy"] * tested, "area gained", "95% interval", "p", last]]
+    tests = len(findings.comparisons) + len(findings.controls)
+    last = f"corrected for {tests} tests" if tests > 1 else "finding"
+    table = [["scenario", "method", "runs", *["final policy"] * tested, "area difference", "95% interval", "p", last]]
     for row in findings.comparisons:
         test = f"{show(row.test_score)} against {show(row.baseline_test_score)}"
         gain = show(row.area_diff, "+"), show_interval(row.ci_low, row.ci_high), show_p(row.p_value)
-        finding = ["unclear", "better", "worse"][row.verdict]
-        table.append([row.scenario, row.method, str(row.runs), *[test] * tested, *gain, finding])
+        table.append([row.scenario, row.method, str(row.runs), *[test] * tested, *gain, row.finding])
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     lines = ["  ".join(map("{:{}{}}".format, cells, "<<>>>>>>", widths)) for cells in table if findings.comparisons]
-    rows = [
-        {key: value if value == value else None for key, value in asdict(row).items()} for row in findings.comparisons
-    ]
+    answers = findings.answers()
+    opening = [f"{name}: {sentences[0]}" for name, sentences in answers.items()]
+    rows = {"results": list(map(_for_json, findings.comparisons)), "metrics": list(map(_for_json, findings.metrics))}
     print_result(
-        "\n".join([*lines, f"Report: {folder / REPORT}"]),
-        {"results": rows, "report": str(folder / REPORT)},
+        "\n".join([*opening, *lines, f"Report: {folder / REPORT}"]),
+        {**rows, "answers": answers, "report": str(folder / REPORT)},
         as_json=as_json,
     )
+
+
+def _for_json(row: Any) -> dict[str, Any]:
+    return {key: None if isinstance(cell, float) and not isfinite(cell) else cell for key, cell in asdict(row).items()}

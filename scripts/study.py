@@ -37,6 +37,9 @@ def study(
     revise: Annotated[
         bool, typer.Option("--revise", help="Accept changed settings: run what changed, and keep the old results.")
     ] = False,
+    keep_models: Annotated[
+        bool, typer.Option("--keep-models", help="Keep each run's final model under models/, for play --policy.")
+    ] = False,
     as_json: options.Json = False,
 ) -> None:
     """Compare methods over many runs, and write their statistics and a report.
@@ -50,6 +53,13 @@ def study(
     design = design_study(name, seed=seed, runs=runs, games=games)
     folder = Path("studies", Path(name).stem) if out is None else out
     findings = run_study(
-        design, folder, jobs=jobs, scheduler=scheduler, revise=revise, notify=notify, progress=JobProgress
+        design,
+        folder,
+        jobs=jobs,
+        scheduler=scheduler,
+        revise=revise,
+        keep_models=keep_models,
+        notify=notify,
+        progress=JobProgress,
     )
     print_findings(findings, Path(folder), as_json=as_json)

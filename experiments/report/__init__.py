@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from touchline.experiments.report.curves import Floats, smooth, windows
 from touchline.experiments.report.plots import BLUE, GREY, count_games, drawing, to_svg
 from touchline.experiments.report.showcase import before_and_after
+from touchline.experiments.report.transfer import carried
 from touchline.experiments.run import FINAL_GAMES, REPORT, Run
-from touchline.experiments.run.format import ADVICE, Level, Manifest
-from touchline.experiments.run.storage import reading, write_text
+from touchline.experiments.run.format import LEARNED, Level, Manifest
+from touchline.experiments.run.storage import write_text
 from touchline.replay import page as viewer
 
 _HEAVIEST = 6
@@ -21,6 +22,7 @@ _HEAVIEST = 6
 _POINTS = 400
 _PERIODS = 24
 _LEVEL_COLOURS = {"random": GREY, "hand-coded": "#b4530a", "tuned": "#1b7f5c", "hold": "#7a4fa3"}
+_BROAD, _NARROW = 9.6, 4.6  # inches: the curve on a laptop and on a phone
 
 
 @dataclass(frozen=True)
@@ -39,10 +41,7 @@ def write_report(run: Run) -> None:
     scores = np.concatenate([np.zeros(0), *columns["score"]])
     endings = [viewer.ENDINGS[ending] for batch in columns["ending"] for ending in batch.tolist()]
     levels = run.levels()
-    advice = None
-    if run.manifest.settings.advice_sha256:
-        with reading(run.folder / ADVICE, "Repeat the run's train command, which writes it again."):
-            advice = (run.folder / ADVICE).read_text(encoding="utf-8")
+    advice, learned = run.advice(), run.advice(LEARNED)
     has_model = run.has_model
     template = viewer.environment(__name__).get_template("report.html")
     page = template.render(
@@ -54,11 +53,15 @@ def write_report(run: Run) -> None:
         test=run.final_test(),
         window=windows(len(scores))[1][-1],
         curve=_draw_curve(scores, levels, run.manifest.score_name) if len(scores) else None,
+        narrow_curve=_draw_curve(scores, levels, run.manifest.score_name, _NARROW) if len(scores) else None,
         endings=Counter(endings[-FINAL_GAMES:]).most_common(),
         heaviest=run.model().heaviest(_HEAVIEST) if has_model else {},
         decisions=sum(int(batch.sum()) for batch in columns["decisions"]),
         rules=list(zip(run.manifest.rules, _following(columns), strict=True)) if len(scores) else [],
         advice=advice,
+        # Format 1 does not say whose a rule is, but where there was only one text that is plain.
+        all_learned=None if advice and learned else advice is None,
+        carried=carried(run),
         notes=run.notes(),
         showings=before_and_after(run) if has_model and levels and len(scores) else [],
         tables=_settings(run.manifest),
@@ -94,14 +97,14 @@ def _following(columns: dict[str, list[NDArray[Any]]]) -> list[list[_Period]]:
     ]
 
 
-def _draw_curve(scores: Floats, levels: dict[str, Level], score_name: str) -> Markup:
+def _draw_curve(scores: Floats, levels: dict[str, Level], score_name: str, width: float = _BROAD) -> Markup:
     games, (mean, mean_square) = smooth(np.array([scores, scores**2]))
     error = np.sqrt(np.maximum(mean_square - mean**2, 0) / np.maximum(windows(len(scores))[1] - 1, 1))
     shown = np.unique(np.linspace(0, len(games) - 1, _POINTS).round().astype(int))
     games, mean, error = games[shown], mean[shown], error[shown]
-    with drawing(9.6, 4) as figure:
-        axes = figure.add_axes((0.07, 0.13, 0.92, 0.77))
-        axes.fill_between(games, mean - error, mean + error, color=BLUE, alpha=0.15, linewidth=0)
+    with drawing(width, 4, layout="constrained") as figure:
+        axes = figure.subplots()
+        axes.fill_between(games, mean - error, mean + error, color=BLUE, alpha=0.15, lw=0, label="± 1 standard error")
         axes.plot(games, mean, color=BLUE, linewidth=2, marker="o", markevery=[-1], clip_on=False, label="learner")
         for name, level in levels.items():
             axes.axhline(level.score_mean, color=_LEVEL_COLOURS.get(name, GREY), linestyle="--", lw=1.3, label=name)
@@ -109,5 +112,5 @@ def _draw_curve(scores: Floats, levels: dict[str, Level], score_name: str) -> Ma
         axes.autoscale_view()
         axes.set(xlabel="games played", ylabel=score_name)
         count_games(axes, len(scores))
-        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=len(levels) + 1)
+        figure.legend(loc="outside upper center", ncols=round(width / 2))
         return to_svg(figure)

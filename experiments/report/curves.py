@@ -44,11 +44,16 @@ def threshold(baseline: Floats) -> float:
 
 
 def games_to_reach(level: float, scores: Floats) -> float:
-    """When the runs' mean curve first reaches a level and holds it for ten more points, or to its end. Else NaN.
+    """When the runs' mean curve first reaches a level and holds it. Else NaN."""
+    played, curves = smooth(scores)
+    return float(first_reached(level, played, curves.mean(axis=0)))
+
+
+def first_reached(level: float, played: Counts, curves: Floats) -> Floats:
+    """When each curve first reaches a level and holds it for ten more points, or to its end. Else NaN.
 
     So a lucky stretch of games does not count: it has left the window before the ten points are over.
     """
-    played, curves = smooth(scores)
-    above = np.pad(curves.mean(axis=0) >= level, (0, SMOOTHED_POINTS), constant_values=True)
-    reached = played[sliding_window_view(above, SMOOTHED_POINTS + 1).all(axis=1)]
-    return float(reached[0]) if len(reached) else nan
+    above = np.concatenate([curves >= level, np.ones((*curves.shape[:-1], SMOOTHED_POINTS), bool)], axis=-1)
+    held = sliding_window_view(above, SMOOTHED_POINTS + 1, axis=-1).all(axis=-1)
+    return np.where(held.any(axis=-1), played[held.argmax(axis=-1)], nan)

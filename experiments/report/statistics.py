@@ -6,7 +6,7 @@ comparing with that paper's tables.
 
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
-from math import isnan, nan
+from math import inf, isnan, nan
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,8 @@ from touchline.experiments.report.curves import Floats
 Sources = Sequence[Collection[Hashable]]
 
 ALPHA = 0.05
+# How likely a number of runs must be to show a difference, for it to be enough.
+POWER = 0.8
 _RESAMPLES = 19_999
 # Resamples held in memory at once.
 _BATCH = 2000
@@ -82,6 +84,60 @@ def difference(values: Floats, sources: Sources, baseline: Floats, baseline_sour
     welch = 1 / (share**2 / (freedom + 2) + (1 - share) ** 2 / (baseline_freedom + 2)) - 2
     most = freedom + baseline_freedom
     return Estimate(mean, error, np.where(tied, most, np.minimum(welch, most))[()])
+
+
+def ratio_interval(values: Floats, sources: Sources, baseline: Floats, baseline_sources: Sources) -> tuple[Any, Any]:
+    """Fieller's 95% interval for the ratio of the means: each r for which values − r × baseline could have mean 0.
+
+    It has the error and the degrees of freedom of `difference`, so it excludes 1 just when that excludes 0.
+    It is NaN where the baseline's own mean could be 0.
+    """
+    estimate = difference(values, sources, baseline, baseline_sources)
+    if np.isnan(estimate.error).all():
+        return nan, nan
+    members = _clusters([*sources, *baseline_sources])
+    (u, _), (v, _) = _influences(values, members[: len(sources)]), _influences(baseline, members[len(sources) :])
+    t_squared = stats.t.isf(ALPHA / 2, estimate.freedom) ** 2
+    # With x = r − 1 and d the difference: (d − x b)² ≤ t² (error² − 2 x cov(d, b) + x² var(b)).
+    d, b = estimate.mean, baseline.mean(axis=-1)
+    square = b**2 - t_squared * np.square(v).sum(axis=-1)
+    square = np.where(square > 0, square, nan)
+    linear = d * b - t_squared * ((u - v) * v).sum(axis=-1)
+    root = np.sqrt(np.maximum(linear**2 - square * (d**2 - t_squared * estimate.error**2), 0))
+    return 1 + (linear - root) / square, 1 + (linear + root) / square
+
+
+def linearised(value: float, terms: Sequence[tuple[Floats, Sources]]) -> Estimate:
+    """A figure that errs as does the sum of the means of these sets of runs, which may share runs and sources.
+
+    The error is that of `difference`. Sets with the same clusters count as one in Satterthwaite's degrees of freedom.
+    """
+    members = _clusters([own for _, sources in terms for own in sources])
+    parts: dict[bytes, tuple[Floats, float]] = {}
+    for (values, _), own in zip(terms, np.split(members, np.cumsum([len(v) for v, _ in terms])), strict=False):
+        clusters = own.any(axis=0)
+        if clusters.sum() < 2:
+            return Estimate(value)
+        u, freedom = _influences(values, own)
+        parts[clusters.tobytes()] = u + parts.get(clusters.tobytes(), (0,))[0], freedom
+    variances, freedoms = np.array([(np.square(u).sum(), freedom) for u, freedom in parts.values()]).T
+    error = np.linalg.norm(np.sum([u for u, _ in parts.values()], axis=0))
+    if error <= _ROUNDING:
+        return Estimate(value)
+    return Estimate(value, error, variances.sum() ** 2 / (variances**2 / freedoms).sum())
+
+
+def runs_needed(estimate: Estimate, runs: int, effect: float, comparisons: int, most: int) -> float:
+    """The fewest runs, from so many on, that would probably show a true difference of `effect` among so many tests.
+
+    Sources are taken to grow in proportion. It is infinite if `most` would not do, and NaN if the error is unknown.
+    """
+    if isnan(estimate.error):
+        return nan
+    more = np.arange(runs, max(runs, most) + 1)
+    freedom = estimate.freedom * more / runs
+    t = stats.t.isf(ALPHA / 2 / comparisons, freedom) + stats.t.ppf(POWER, freedom)
+    return float(min(more[effect >= t * estimate.error * np.sqrt(runs / more)], default=inf))
 
 
 def randomisation_test(areas: Floats, baseline: Floats) -> tuple[float, float]:

@@ -1,5 +1,6 @@
 """The names of a run's files, and what its JSON files hold. docs/formats.md describes them."""
 
+import hashlib
 from typing import Any
 
 from pydantic import BaseModel, model_validator
@@ -31,6 +32,16 @@ LEARNERS_OWN = "learner"
 FINAL_GAMES = 250
 
 WRITE_AGAIN = "Repeat the run's train command, which writes it again."
+
+
+def mapping_file(number: int) -> str:
+    """That of a run's first source, its second, and so on."""
+    return MAPPING.replace(".", f"-{number}." if number > 1 else ".")
+
+
+def text_digest(text: str | None) -> str | None:
+    """How a run's settings record its advice and its mapping."""
+    return None if text is None else hashlib.sha256(text.encode()).hexdigest()
 
 
 class RunSettings(BaseModel):
@@ -72,6 +83,11 @@ class RuleText(BaseModel):
 
     label: str
     text: str
+    learned: bool | None = None  # by the transfer method, and not written by the user. Format 1 does not say
+
+
+class SkippedRule(RuleText):
+    """A statement of the advice that gives no rule, or fewer than it might. Its label says why."""
 
 
 class Cost(BaseModel):
@@ -133,6 +149,11 @@ class Manifest(BaseModel):
     opponents: dict[str, str] = {}  # for each copy of trained opponents, the folder that it was made from
     is_advised: bool = True  # False if ADVICE is only for the run's other roles
     is_inner: bool = False  # whether it is that of a further role, under another run's ROLES
+    # The names of the files that the two texts came from.
+    advice_name: str | None = None
+    mapping_name: str | None = None
+    skipped: list[SkippedRule] = []
+    parts: list[str] = []  # those that the transfer method handed over before the first game
 
 
 class Level(BaseModel):

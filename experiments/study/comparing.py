@@ -3,14 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import isnan, nan
+from typing import NamedTuple
 
 import numpy as np
 
 from touchline.experiments.report import curves, statistics
-from touchline.experiments.study.results import Arm, Results, Scenario
+from touchline.experiments.study.file import MAX_RUNS
+from touchline.experiments.study.league import Entry, Standing, league
+from touchline.experiments.study.metrics import Metric, area_unit, measure, threshold_of
+from touchline.experiments.study.results import Pair, Results
 
-# A baseline's area must lie so many standard errors from zero before anything is given as a share of it.
-_CLEAR_OF_ZERO = 4
+# The runs that a study still needs are those for the difference that it saw, or for this share of the baseline's area.
+_LEAST_OF_INTEREST = 0.05
+_FINDINGS = ("unclear", "helped", "harmed")
 
 
 @dataclass(frozen=True)
@@ -53,11 +58,13 @@ class Comparison:
     paper_ci_low: float
     paper_ci_high: float
     paper_p_value: float
+    finding: str
+    runs_needed: float
 
     @property
     def verdict(self) -> int:
         """1 if better and -1 if worse, allowing for the number of comparisons. Otherwise 0."""
-        return int(np.sign(self.area_diff)) if self.p_holm < statistics.ALPHA else 0
+        return (0, 1, -1)[_FINDINGS.index(self.finding)]
 
     @property
     def in_percent(self) -> bool:
@@ -66,133 +73,112 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class Standing:
-    """A method's row in the league table. Its figures are medians over its scenarios."""
-
-    method: str
-    comparisons: dict[str, Comparison]  # by scenario
-    better: int
-    worse: int
-    gain: float  # NaN unless every scenario gives it in percent
-    seconds: float
-    cost: float  # its seconds over its baseline's
-
-
-@dataclass(frozen=True)
 class Findings:
     results: Results  # with any remarks that the comparisons call for
     comparisons: list[Comparison]
     controls: list[Comparison]  # each arm, with its control as the baseline
+    metrics: list[Metric]  # of the `comparisons`
     league: list[Standing]
 
 
-def compare(results: Results) -> Findings:
+class Judgement(NamedTuple):
+    """The test of a pair's areas."""
+
+    pair: Pair
+    estimate: statistics.Estimate
+    p_holm: float
+
+    @property
+    def verdict(self) -> int:
+        return int(np.sign(self.pair.scenario.sign * self.estimate.mean)) if self.p_holm < statistics.ALPHA else 0
+
+
+def judge(results: Results) -> tuple[list[Judgement], list[Judgement]]:
+    """Each arm against its baseline, and against its controls. One correction allows for them all."""
     arms = [(scenario, arm) for scenario in results.scenarios for arm in scenario.arms.values()]
-    comparisons = _family([(s, arm, s.arms[arm.baseline]) for s, arm in arms if arm.baseline])
-    controls = _family([(s, s.arms[arm.control_of], arm) for s, arm in arms if arm.control_of])
-    untested = [
-        f"{row.scenario}/{row.method} against {row.baseline}"
-        for row in (*comparisons, *controls)
-        if isnan(row.p_value) and min(row.runs, row.baseline_runs) > 1
-    ]
-    if untested:
-        remark = (
-            f"There is no interval for {', '.join(untested)}: all of an arm's runs go back to one source run, and "
-            "another might do quite differently. Train more sources. The tables' paper_ columns hold for this one."
+    with_baselines, with_controls = (
+        [Pair.of(scenario, arm, other) for scenario, arm, other in named if arm.trials and other.trials]
+        for named in (
+            [(s, arm, s.arms[arm.baseline]) for s, arm in arms if arm.baseline],
+            [(s, s.arms[arm.control_of], arm) for s, arm in arms if arm.control_of],
         )
-        results = replace(results, remarks=[*results.remarks, remark])
-    return Findings(results, comparisons, controls, _league(results, comparisons))
-
-
-def seconds_a_run(arm: Arm) -> float:
-    """The median, since a worker's first run also loads or compiles code."""
-    return _median([trial.seconds for trial in arm.trials])
-
-
-def _family(pairs: Sequence[tuple[Scenario, Arm, Arm]]) -> list[Comparison]:
-    """Comparisons whose corrections allow for each other."""
-    pairs = [(scenario, arm, other) for scenario, arm, other in pairs if arm.trials and other.trials]
+    )
+    pairs = with_baselines + with_controls
     estimates = [statistics.difference(arm.areas, arm.lineages, base.areas, base.lineages) for _, arm, base in pairs]
     corrected = statistics.holm([estimate.p_value for estimate in estimates])
-    rows = []
-    for (scenario, arm, other), estimate, p_holm in zip(pairs, estimates, corrected, strict=True):
-        area, baseline_area = float(arm.areas.mean()), float(other.areas.mean())
-        unit = abs(baseline_area) if _is_clear_of_zero(other) else nan
-        paper_low, paper_high = statistics.bootstrap_interval(arm.areas, other.areas)
-        paper_p, p_one_sided = statistics.randomisation_test(arm.areas, other.areas)
-        curve, baseline_curve = (curves.smooth(one.scores)[1].mean(axis=0) for one in (arm, other))
-        threshold = curves.threshold(other.scores)
-        needed = curves.games_to_reach(threshold, arm.scores)
-        rows.append(
-            Comparison(
-                scenario.name,
-                arm.name,
-                len(arm.trials),
-                estimate.mean,
-                *estimate.interval(),
-                estimate.p_value,
-                p_one_sided,
-                p_holm,
-                len({trial.sources for trial in arm.trials if trial.sources}),
-                *estimate.interval(),
-                estimate.p_value,
-                p_holm,
-                *estimate.interval(len(pairs)),
-                baseline=other.name,
-                baseline_runs=len(other.trials),
-                games=arm.scores.shape[1],
-                area=area,
-                baseline_area=baseline_area,
-                transfer_ratio=area / unit if baseline_area > 0 else nan,
-                jumpstart=float(curve[0] - baseline_curve[0]),
-                final_level=float(curve[-1]),
-                baseline_final_level=float(baseline_curve[-1]),
-                threshold=threshold,
-                games_to_threshold=needed,
-                games_to_threshold_with_source=needed + float(np.mean([trial.source_games for trial in arm.trials])),
-                baseline_games_to_threshold=curves.games_to_reach(threshold, other.scores),
-                relative_gain=estimate.mean / unit,
-                test_score=arm.test_score,
-                baseline_test_score=other.test_score,
-                paper_ci_low=paper_low,
-                paper_ci_high=paper_high,
-                paper_p_value=paper_p,
-            )
+    judged = list(map(Judgement, pairs, estimates, corrected))
+    return judged[: len(with_baselines)], judged[len(with_baselines) :]
+
+
+def compare(results: Results) -> Findings:
+    """Only areas make findings. The other metrics have intervals, and no verdict."""
+    with_baselines, with_controls = judge(results)
+    tests = len(with_baselines) + len(with_controls)
+    comparisons, controls = ([_row(one, tests) for one in judged] for judged in (with_baselines, with_controls))
+    metrics = [metric for one in with_baselines for metric in measure(one.pair)]
+    entries = [Entry(j.pair, j.verdict, row.in_percent) for j, row in zip(with_baselines, comparisons, strict=True)]
+    results = replace(results, remarks=[*results.remarks, *_remarks(comparisons + controls, metrics)])
+    return Findings(results, comparisons, controls, metrics, league(entries))
+
+
+def _remarks(rows: Sequence[Comparison], metrics: Sequence[Metric]) -> list[str]:
+    remarks = []
+    if untested := [row for row in rows if isnan(row.p_value) and min(row.runs, row.baseline_runs) > 1]:
+        names = ", ".join(f"{row.scenario}/{row.method} against {row.baseline}" for row in untested)
+        remarks.append(
+            f"There is no interval for {names}: all of an arm's runs go back to one source run, and "
+            "another might do quite differently. Train more sources. The tables' paper_ columns hold for this one."
         )
-    return rows
+    if any(row.metric == "cost_to_threshold" and isnan(row.estimate) and not isnan(row.threshold) for row in metrics):
+        remarks.append("Some costs are not given, since the cycles of each game of a run or of a source are not known.")
+    return remarks
 
 
-def _is_clear_of_zero(arm: Arm) -> bool:
-    """By the spread of its runs and by that of its games, which still tells when the runs are few or happen to tie."""
-    runs, games = arm.scores.shape
-    variance = max(arm.areas.var(ddof=1) if runs > 1 else 0, games * arm.scores.var())
-    return bool(abs(arm.areas.mean()) > _CLEAR_OF_ZERO * np.sqrt(variance / runs))
-
-
-def _league(results: Results, comparisons: Sequence[Comparison]) -> list[Standing]:
-    scenarios = {scenario.name: scenario.arms for scenario in results.scenarios if scenario.league}
-    methods: dict[str, dict[str, Comparison]] = {}
-    for row in comparisons:
-        if row.scenario in scenarios and not scenarios[row.scenario][row.method].control_of:
-            methods.setdefault(row.method, {})[row.scenario] = row
-    standings = []
-    for method, rows in methods.items():
-        verdicts = [row.verdict for row in rows.values()]
-        own = np.array([seconds_a_run(scenarios[name][method]) for name in rows])
-        baselines = np.array([seconds_a_run(scenarios[name][row.baseline]) for name, row in rows.items()])
-        gain = float(np.median([row.relative_gain if row.in_percent else nan for row in rows.values()]))
-        cost = _median((own / np.maximum(baselines, 1e-3)).tolist())
-        standings.append(
-            Standing(method, rows, verdicts.count(1), verdicts.count(-1), gain, _median(own.tolist()), cost)
-        )
-    return sorted(standings, key=_rank, reverse=True)
-
-
-def _rank(standing: Standing) -> tuple[float, ...]:
-    gains = sum(np.sign(row.area_diff) for row in standing.comparisons.values())
-    return len(standing.comparisons), standing.better - standing.worse, np.nan_to_num(standing.gain), gains
-
-
-def _median(values: Sequence[float]) -> float:
-    known = [value for value in values if not isnan(value)]
-    return float(np.median(known)) if known else nan
+def _row(judgement: Judgement, comparisons: int) -> Comparison:
+    (scenario, arm, other), estimate, p_holm = judgement
+    area, baseline_area, unit = float(arm.areas.mean()), float(other.areas.mean()), area_unit(other)
+    paper_low, paper_high = statistics.bootstrap_interval(arm.areas, other.areas)
+    paper_p, p_one_sided = statistics.randomisation_test(arm.areas, other.areas)
+    curve, baseline_curve = (curves.smooth(one.scores)[1].mean(axis=0) for one in (arm, other))
+    sign, threshold = scenario.sign, threshold_of(scenario, scenario.arms[other.name])
+    needed, baseline_needed = (curves.games_to_reach(sign * threshold, sign * one.scores) for one in (arm, other))
+    verdict = judgement.verdict
+    effect = max(abs(estimate.mean), _LEAST_OF_INTEREST * abs(baseline_area))
+    runs = min(len(arm.trials), len(other.trials))
+    interval = estimate.interval()
+    return Comparison(
+        scenario.name,
+        arm.name,
+        len(arm.trials),
+        estimate.mean,
+        *interval,
+        estimate.p_value,
+        p_one_sided,
+        p_holm,
+        len({trial.sources for trial in arm.trials if trial.sources}),
+        *interval,
+        estimate.p_value,
+        p_holm,
+        *estimate.interval(comparisons),
+        baseline=other.name,
+        baseline_runs=len(other.trials),
+        games=arm.scores.shape[1],
+        area=area,
+        baseline_area=baseline_area,
+        transfer_ratio=area / unit if baseline_area > 0 else nan,
+        jumpstart=float(curve[0] - baseline_curve[0]),
+        final_level=float(curve[-1]),
+        baseline_final_level=float(baseline_curve[-1]),
+        threshold=threshold,
+        games_to_threshold=needed,
+        games_to_threshold_with_source=needed + float(np.mean([trial.source_games for trial in arm.trials])),
+        baseline_games_to_threshold=baseline_needed,
+        relative_gain=sign * estimate.mean / unit,
+        test_score=arm.test_score,
+        baseline_test_score=other.test_score,
+        paper_ci_low=paper_low,
+        paper_ci_high=paper_high,
+        paper_p_value=paper_p,
+        finding=_FINDINGS[verdict],
+        runs_needed=nan if verdict else statistics.runs_needed(estimate, runs, effect, comparisons, MAX_RUNS),
+    )

@@ -1,20 +1,33 @@
 """From a study's tables to its jobs: inheritance, seeds, and every check that needs no game to be played."""
 
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
 
 from touchline.core.errors import InputError
 from touchline.core.plugins import is_plugin
 from touchline.experiments.arenas import ArenaOptions
-from touchline.experiments.domains import load_domain
+from touchline.experiments.domains import Domain
+from touchline.experiments.run.format import MANIFEST
 from touchline.experiments.run.policies import fixed_policy
-from touchline.experiments.study.file import MAX_GAMES, MAX_RUNS, ScenarioTable, StudyTable, Table, read_study
+from touchline.experiments.study.file import (
+    MAX_GAMES,
+    MAX_RUNS,
+    ScenarioTable,
+    StudyTable,
+    Table,
+    distinct_names,
+    read_study,
+)
 from touchline.experiments.study.folder import ArmRecord, Record, RunRecord, ScenarioRecord
-from touchline.experiments.study.jobs import Job, default_options, spell_out
+from touchline.experiments.study.jobs import Job, default_options, finished_job, spell_out
+from touchline.experiments.study.sweeps import combinations
 from touchline.experiments.training.plan import Plan
+from touchline.experiments.training.sources import gather_sources
 from touchline.learning import advice
 from touchline.learning.fixed import BY_ADVICE, users_policy
 from touchline.learning.learners import choose_settings
@@ -35,13 +48,18 @@ class Design:
     jobs: list[Job]
     # For each job's key, the first entry of the study that asks for it.
     entries: dict[str, str]
+    finished: list[Job]  # the sources that are runs of `train`
 
 
 def design_study(
-    name: str | Path, *, seed: int | None = None, runs: int | None = None, games: int | None = None
+    name: str | Path | Mapping[str, Any], *, seed: int | None = None, runs: int | None = None, games: int | None = None
 ) -> Design:
-    """Read and check a study. `seed`, `runs` and `games` replace what its files say."""
+    """Read and check a study: a file, a shipped one, or a mapping with the keys of a file.
+
+    `seed`, `runs` and `games` replace what it says.
+    """
     tables = read_study(name)
+    first = next(iter(tables))
     given = {key: value for key, value in {"seed": seed, "runs": runs, "games": games}.items() if value is not None}
     scenarios: dict[str, ScenarioRecord] = {}
     arms: dict[str, list[Job]] = {}
@@ -52,18 +70,19 @@ def design_study(
                 raise InputError(f"{path}, scenarios.{label}: the study already has a scenario of that name.")
             scenarios[label.lower()] = part.scenario(label, scenario)
     if not scenarios:
-        raise InputError(f"{name} has no scenario. Add a table such as [scenarios.mine], with a task.")
+        raise InputError(f"{first} has no scenario. Add a table such as [scenarios.mine], with a task.")
 
     jobs: dict[str, Job] = {}
     entries: dict[str, str] = {}
     for index in range(max(map(len, arms.values()))):
         for entry, arm in arms.items():
             for job in arm[index : index + 1]:
-                for asker, needed in [*((f"sources.{n}", source) for n, source in job.sources.items()), (entry, job)]:
+                for asker, needed in [*((f"sources.{n}", source) for n, source in job.lineage.values()), (entry, job)]:
                     jobs.setdefault(needed.key, needed)
                     entries.setdefault(needed.key, asker)
-    title = next(iter(tables.values())).title or Path(name).stem
-    return Design(Record(title=title, scenarios=list(scenarios.values())), list(jobs.values()), entries)
+    record = Record(title=tables[first].title or first.stem, scenarios=list(scenarios.values()))
+    finished = [job for job in jobs.values() if job.finished]
+    return Design(record, [job for job in jobs.values() if not job.finished], entries, finished)
 
 
 class _Part:
@@ -74,17 +93,33 @@ class _Part:
         self._defaults = study.model_dump(include={"games", "runs", "source_runs", "league"}) | _keys(study)
         # No two studies' seeds give one run's seed, and a source never has a target's.
         self._first_seed = given.get("seed", study.seed) * 2 * MAX_RUNS
-        self._sources: dict[str, Job] = {}
-        for name, table in study.sources.items():
+        self._finished: dict[Any, list[tuple[str, Job]]] = {}  # by folder and kinds of role
+        self._sources: dict[str, Job] = {}  # each after its own, and still without seeds
+        self._seeded_sources: dict[int, dict[str, Job]] = {}
+        for name in self._in_order():
             with self._naming_entry(f"sources.{name}"):
-                keys = _inherit(self._defaults, _keys(table))
+                own = _keys(study.sources[name])
+                keys = _inherit(self._defaults, ({"transfer": "auto"} if own.get("sources") else {}) | own)
+                _refuse_idle(keys)
                 games = min(keys["games"], given.get("games", MAX_GAMES))
                 self._sources[name] = self._job(keys | {"games": games}, is_source=True)
+
+    def _in_order(self) -> list[str]:
+        sources = self._study.sources
+        needs = {name: [other for other in table.sources if other in sources] for name, table in sources.items()}
+        try:
+            return list(TopologicalSorter(needs).static_order())
+        except CycleError as error:
+            circle = error.args[1][::-1]
+            with self._naming_entry(f"sources.{circle[0]}"):
+                raise InputError(f"A source cannot come from itself, as in {' from '.join(circle)}.") from None
 
     def scenario(self, name: str, table: ScenarioTable) -> ScenarioRecord:
         keys = _inherit(self._defaults, _keys(table)) | self._given
         with self._naming_entry(f"scenarios.{name}"):
-            task = load_domain(table.task, keys.get("field")).task
+            task = (
+                Plan(**{key: keys[key] for key in ("task", "field", "role") if keys.get(key, "") != ""}).domain().task
+            )
         arms: dict[str, Keys] = {} if table.baseline not in (None, BASELINE) else {BASELINE: {}}
         for arm, own in [*self._study.arms.items(), *table.arms.items()]:
             arms[arm] = _inherit(arms.get(arm, {}), _keys(own))
@@ -96,7 +131,9 @@ class _Part:
         records = []
         for arm, own_keys in arms.items():
             with self._naming_entry(f"scenarios.{name}.arms.{arm}"):
-                records.append(self._arm(f"scenarios.{name}.arms.{arm}", arm, keys, own_keys, arms))
+                records += self._records(name, arm, keys, own_keys, arms, task.lower_is_better)
+        for twice in (one.name for i, one in enumerate(records) if one.name in [other.name for other in records[:i]]):
+            raise InputError(f"{self._path}, scenarios.{name}: a sweep makes an arm {twice}, and it has one already.")
         return ScenarioRecord(
             name=name,
             title=table.title or name,
@@ -104,9 +141,14 @@ class _Part:
             score_name=task.score_name,
             league=keys["league"],
             arms=records,
+            lower_is_better=task.lower_is_better,
+            threshold=table.threshold,
         )
 
-    def _arm(self, entry: str, name: str, scenario: Keys, own: Keys, siblings: Mapping[str, Keys]) -> ArmRecord:
+    def _records(
+        self, label: str, name: str, scenario: Keys, own: Keys, siblings: Mapping[str, Keys], lower_is_better: bool
+    ) -> list[ArmRecord]:
+        """An arm's record and, if it has a sweep, that of each combination."""
         withheld = ["advice"] if name == scenario.get("baseline", BASELINE) else []
         if own.get("policy"):
             withheld += _FOR_LEARNING
@@ -114,8 +156,7 @@ class _Part:
                 raise InputError(f"A policy learns nothing, so it takes no {idle[0]}. Leave out one of the two.")
         if not own.get("transfer"):
             withheld += _FOR_TRANSFER
-            if idle := [spelt for key, spelt in _FOR_TRANSFER.items() if own.get(key)]:
-                raise InputError(f"{idle[0]} does nothing without a transfer method. Add transfer, or leave it out.")
+            _refuse_idle(own)
         keys = _inherit({key: value for key, value in scenario.items() if key not in withheld}, own)
         baseline, control_of = keys.get("baseline", BASELINE), keys.get("control_of")
         if control_of == name:
@@ -123,41 +164,82 @@ class _Part:
         for other in filter(None, [baseline, control_of]):
             if other not in siblings:
                 raise InputError(f"The scenario has no arm {other!r}. It has {', '.join(siblings)}.")
-        for source in keys.get("sources", []):
-            if source not in self._sources:
-                raise InputError(f"There is no source {source!r}. This file has {', '.join(self._sources) or 'none'}.")
+        baseline = None if baseline == name else baseline
+        swept = combinations(name, own.get("sweep", {}))
+        records = []
+        for arm, changes in (swept or {name: {}}).items():
+            pattern = self._job(_inherit(keys, changes))
+            if pattern.plan.domain().task.lower_is_better != lower_is_better:
+                raise InputError("Its role plays against the scenario's, so they cannot be compared. Set role there.")
+            records.append(self._arm(f"scenarios.{label}.arms.{arm}", arm, pattern, keys, baseline))
+        if not swept:
+            return [records[0].model_copy(update={"control_of": control_of})]
+        chosen: Keys = {"name": name, "control_of": control_of, "runs": [], "sweep": swept}
+        return [records[0].model_copy(update=chosen), *records]
+
+    def _arm(self, entry: str, name: str, pattern: Job, keys: Keys, baseline: str | None) -> ArmRecord:
         if keys["runs"] + sum(map(len, self._arms.values())) > MAX_JOBS:
             raise InputError(f"The study has more than {MAX_JOBS:,} runs. Split it, or lower --runs.")
-
-        pattern = self._job(keys)
-        self._arms[entry] = jobs = [self._run(pattern, i, i % keys["source_runs"]) for i in range(keys["runs"])]
+        jobs = [self._seeded(pattern, i, self._sources_of_run(i % keys["source_runs"])) for i in range(keys["runs"])]
+        self._arms[entry] = jobs
+        runs = []
+        for job in jobs:
+            sources = [source.key for source in job.sources.values()]
+            ancestors = [key for key in job.lineage if key not in sources]
+            runs.append(RunRecord(seed=job.plan.seed, job=job.key, sources=sources, ancestors=ancestors))
+        behind = jobs[0].lineage
         return ArmRecord(
             name=name,
-            baseline=None if baseline == name else baseline,
-            control_of=control_of,
+            baseline=baseline,
+            control_of=None,
             terms=dict(pattern.terms),
             sources={source: dict(job.terms) for source, job in pattern.sources.items()},
-            runs=[
-                RunRecord(seed=job.plan.seed, job=job.key, sources=[source.key for source in job.sources.values()])
-                for job in jobs
-            ],
+            runs=runs,
+            ancestors={behind[key][0]: dict(behind[key][1].terms) for key in runs[0].ancestors},
+            fixed={key: source for key, (source, job) in behind.items() if job.finished},
         )
 
-    def _run(self, pattern: Job, index: int, source_index: int) -> Job:
-        def seeded(job: Job, offset: int, sources: Mapping[str, Job]) -> Job:
-            plan = job.plan.model_copy(update={"seed": self._first_seed + offset})
-            return Job(plan, job.terms, sources, job.is_source)
+    def _sources_of_run(self, index: int) -> dict[str, Job]:
+        if index not in self._seeded_sources:
+            seeded = self._seeded_sources.setdefault(index, {})
+            for name, pattern in self._sources.items():
+                seeded[name] = self._seeded(pattern, MAX_RUNS + index, seeded)
+        return self._seeded_sources[index]
 
-        sources = {name: seeded(source, MAX_RUNS + source_index, {}) for name, source in pattern.sources.items()}
-        return seeded(pattern, index, sources)
+    def _seeded(self, pattern: Job, offset: int, seeded_sources: Mapping[str, Job]) -> Job:
+        sources = {name: job if job.finished else seeded_sources[name] for name, job in pattern.sources.items()}
+        job = replace(
+            pattern, plan=pattern.plan.model_copy(update={"seed": self._first_seed + offset}), sources=sources
+        )
+        _ = job.lineage  # known now, stage by stage, so that a long curriculum needs no deep recursion
+        return job
+
+    def _from(self, names: list[str], domain: Domain) -> dict[str, Job]:
+        """The jobs of these sources of the file, and of the finished runs in these folders."""
+        found = {name: self._sources[name] for name in names if name in self._sources}
+        for name in [name for name in dict.fromkeys(names) if name not in found]:
+            folder = self._path.parent / name
+            if not (name and os.path.isdir(folder)):
+                known = ", ".join(self._study.sources) or "none"
+                raise InputError(f"There is no source {name!r}. This file has {known}. Nor is it a run's folder.")
+            kinds = tuple(domain.played_by(role).task.role for role in domain.playing)
+            if (name, kinds) not in self._finished:
+                runs = gather_sources([folder], kinds=kinds)
+                self._finished[name, kinds] = [(run.text.name, finished_job(run)) for run in runs]
+            for label, job in self._finished[name, kinds]:
+                found[distinct_names([*found, label])[-1]] = job
+        return found
 
     def _job(self, keys: Keys, is_source: bool = False) -> Job:
         """The checked job of an entry, still without its seed."""
-        fields = {key: value for key, value in keys.items() if key in Plan.model_fields and value != ""}
-        domain = load_domain(keys["task"], keys.get("field"), physics=keys.get("physics"))
+        fields = {key: value for key, value in keys.items() if key in Plan.model_fields and value not in ("", [])}
+        if opponents := fields.get("opponents"):
+            folders = {name: self._path.parent / name for name in opponents}
+            fields["opponents"] = [str(path) if os.path.isfile(path / MANIFEST) else n for n, path in folders.items()]
+        domain = Plan(**fields).domain()
         ArenaOptions(**{key: keys[key] for key in ("server", "vision") if key in keys}).check_for(domain)
         task = domain.task
-        sources = {name: self._sources[name] for name in keys.get("sources", [])}
+        sources = self._from(keys.get("sources", []), domain)
         if name := keys.get("policy"):
             beside = self._path.parent / name
             policy = fixed_policy(str(beside) if beside.is_file() else name, domain)
@@ -167,13 +249,15 @@ class _Part:
             if is_plugin(policy):
                 users_policy(policy)
         if name := fields.get("advice"):
-            fields["advice"] = advice.read_advice(self._locate(name, advice.examples()))
-            advice.parse_advice(fields["advice"], task, name)
+            is_text = len(name.split()) > 2 and not (
+                name.endswith(".advice") or os.path.isfile(self._path.parent / name)
+            )
+            fields["advice"] = name if is_text else advice.read_advice(self._locate(name, advice.examples()))
+            advice.parse_advice(fields["advice"], task, "advice" if is_text else name)
         if name := fields.get("mapping"):
             fields["mapping"] = mapping.read_mapping(self._locate(name, mapping.examples()))
             for source in () if fields["mapping"] in mapping.WAYS else sources.values():
-                source_task = load_domain(source.plan.task, source.plan.field).task
-                mapping.parse_mapping(fields["mapping"], source_task, task, name)
+                mapping.parse_mapping(fields["mapping"], source.plan.domain().task, task, name)
         plan = Plan(**fields)
         if plan.transfer:
             methods = method_classes(plan.transfer).values()
@@ -203,6 +287,11 @@ def _keys(table: Table) -> Keys:
     """What a table itself says about runs."""
     apart = {"arms", "title"} | ({"sources", "scenarios", "include"} if isinstance(table, StudyTable) else set())
     return table.model_dump(exclude_unset=True, exclude=apart)
+
+
+def _refuse_idle(keys: Keys) -> None:
+    if not keys.get("transfer") and (idle := [spelt for key, spelt in _FOR_TRANSFER.items() if keys.get(key)]):
+        raise InputError(f"{idle[0]} does nothing without a transfer method. Add transfer, or leave it out.")
 
 
 def _inherit(parent: Keys, own: Keys) -> Keys:

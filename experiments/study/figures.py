@@ -1,10 +1,14 @@
-"""A study's figures: mean learning curves, and how a source's quality bears on the target's."""
+"""A study's figures: mean learning curves, differences in area, and how a source's quality bears on the target's.
+
+Each has its own key, and is about as wide as a paper's column or its page.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import cycle
-from math import ceil
-from typing import TYPE_CHECKING
+from itertools import chain, cycle, product
+from math import ceil, isnan
+from textwrap import fill
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from markupsafe import Markup
@@ -13,15 +17,31 @@ from scipy import stats
 
 from touchline.experiments.report.curves import Floats, smooth
 from touchline.experiments.report.plots import BLUE, GREY, count_games, drawing, to_svg
+from touchline.experiments.study.comparing import Comparison
+from touchline.experiments.study.metrics import threshold_of
 from touchline.experiments.study.results import Arm, Results, Scenario
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_COLOURS = (BLUE, "#d55e00", "#009e73", "#7a4fa3", "#e69f00", "#56b4e9", "#cc79a7")
-_WIDTH = 10.4
-_COLUMNS = 4
+_COLOURS = (BLUE, "#d55e00", "#009e73", "#7a4fa3", "#e69f00", "#56b4e9", "#cc79a7", "#8c564b")
+_DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1.2, 1, 1.2)))
+_NARROW, _WIDE = 5.4, 10.4  # inches
+_COLUMNS = 3
+# The characters of a key that fit across a narrow figure.
+_LINE = 62
+
+# For each arm's name, how its lines are drawn.
+Looks = Mapping[str, Mapping[str, Any]]
+
+
+def looks_of(results: Results) -> Looks:
+    """One look for a name in all scenarios. The first arm that others are compared with is grey."""
+    arms = [arm for scenario in results.scenarios for arm in scenario.arms.values()]
+    names = dict.fromkeys(arm.name for arm in sorted(arms, key=lambda arm: bool(arm.baseline or arm.sweep_of)))
+    styles = chain([("-", GREY)], cycle(product(_DASHES, _COLOURS)))
+    return {name: {"color": colour, "linestyle": dashes} for name, (dashes, colour) in zip(names, styles, strict=False)}
 
 
 def mean_curve(arm: Arm) -> tuple[NDArray[np.int64], Floats, Floats]:
@@ -30,32 +50,68 @@ def mean_curve(arm: Arm) -> tuple[NDArray[np.int64], Floats, Floats]:
     return games, curves.mean(axis=0), stats.sem(curves) if len(curves) > 1 else np.full(len(games), np.nan)
 
 
-def draw_curves(arms: Mapping[str, Arm], score_name: str) -> Markup:
-    """Up to eight arms on one pair of axes, under these labels. The first is drawn as the baseline."""
-    with drawing(_WIDTH, 4, layout="constrained") as figure:
-        axes = figure.subplots()
-        _plot(axes, arms)
-        axes.set(xlabel="games played", ylabel=score_name)
-        figure.legend(loc="outside right upper")
+def has_panels(scenario: Scenario) -> bool:
+    """Whether its arms are too many to tell apart on one pair of axes."""
+    return sum(bool(arm.trials) for arm in scenario.arms.values()) > len(_COLOURS)
+
+
+def draw_curves(scenario: Scenario, looks: Looks) -> Markup | None:
+    """All arms together or, if it `has_panels`, each beside its baseline and its controls."""
+    arms = {name: arm for name, arm in scenario.arms.items() if arm.trials}
+    if not arms:
+        return None
+    if not has_panels(scenario):
+        columns = 1 if max(map(len, arms)) + len(" (25 runs)") > _LINE * 0.45 else 2
+        with drawing(_NARROW, 3.6 + 0.21 * ceil((len(arms) + 2) / columns), layout="constrained") as figure:
+            axes = figure.subplots()
+            lines, marks = _plot(axes, scenario, sorted(arms.values(), key=lambda arm: bool(arm.baseline)), looks)
+            axes.set(xlabel="games played", ylabel=_score_label(scenario), title=_short(scenario.task))
+            figure.legend(handles=[*lines, *marks], loc="outside lower center", ncols=columns, fontsize=9.5)
+            return to_svg(figure)
+    leads = [arm for arm in arms.values() if arm.baseline and arm.control_of not in arms] or list(arms.values())
+    with drawing(_WIDE, 0.9 + 2.5 * ceil(len(leads) / _COLUMNS), layout="constrained") as figure:
+        shared: dict[str, Any] = {}
+        for axes, lead in zip(_panels(figure, len(leads)), leads, strict=True):
+            own = [lead, *(arm for arm in arms.values() if arm.control_of == lead.name)]
+            baselines = [arm for arm in arms.values() if arm.name == lead.baseline]
+            lines, marks = _plot(axes, scenario, [*baselines, *own], looks)
+            shared |= {handle.get_label(): handle for handle in [*lines[: len(baselines)], *marks]}
+            axes.legend(handles=lines[-len(own) :], loc="lower left", bbox_to_anchor=(0, 1), fontsize=9.5, borderpad=0)
+        figure.legend(handles=list(shared.values()), loc="outside upper center", ncols=3)
+        figure.supxlabel(f"games played in {_short(scenario.task)}", fontsize="medium")
+        figure.supylabel(_score_label(scenario), fontsize="medium")
         return to_svg(figure)
 
 
-def draw_scenario(scenario: Scenario) -> Markup | None:
-    """All arms together or, if they are too many to tell apart, each beside its baseline and its controls."""
-    arms = {name: arm for name, arm in scenario.arms.items() if arm.trials}
-    if len(arms) <= len(_COLOURS) + 1:
-        ordered = sorted(arms.values(), key=lambda arm: arm.baseline is not None)
-        return draw_curves({arm.name: arm for arm in ordered}, scenario.score_name) if arms else None
-    leads = [arm for arm in arms.values() if arm.baseline and arm.control_of not in arms] or list(arms.values())
-    with drawing(_WIDTH, 0.4 + 2 * ceil(len(leads) / _COLUMNS), layout="constrained") as figure:
-        for axes, lead in zip(_panels(figure, len(leads)), leads, strict=True):
-            controls = [name for name, arm in arms.items() if arm.control_of == lead.name]
-            _plot(axes, {name: arms[name] for name in (lead.baseline, lead.name, *controls) if name in arms})
-            axes.set_title(lead.name)
-            if controls:
-                axes.legend(handles=axes.lines[-len(controls) :], fontsize=8)
-        figure.supxlabel("games played", fontsize="medium")
-        figure.supylabel(scenario.score_name, fontsize="medium")
+def draw_differences(scenario: Scenario, rows: Sequence[Comparison], looks: Looks) -> Markup | None:
+    """Each arm's area less its baseline's, with the interval and the finding that the table gives."""
+    from matplotlib.lines import Line2D
+
+    if not rows:
+        return None
+    marks: dict[str, dict[str, Any]] = {
+        "helped": {"marker": "^"},
+        "harmed": {"marker": "v"},
+        "unclear": {"marker": "o", "markerfacecolor": "white"},
+    }
+    labels = [fill(row.method, 26) for row in rows]
+    lines = max(label.count("\n") for label in labels)
+    with drawing(_NARROW, 1.5 + (0.3 + 0.13 * lines) * len(rows), layout="constrained") as figure:
+        axes = figure.subplots()
+        axes.axvline(0, color=GREY, linewidth=1)
+        for place, row in enumerate(rows):
+            colour = looks[row.method]["color"]
+            axes.plot([row.ci_low, row.ci_high], [place, place], color=colour, linewidth=1.8)
+            axes.plot(row.area_diff, place, color=colour, markersize=8, gid=row.finding, **marks[row.finding])
+        axes.set_yticks(range(len(rows)), labels)
+        axes.set_ylim(len(rows) - 0.4, -0.6)
+        axes.locator_params(axis="x", nbins=5)
+        better = "lower" if scenario.lower_is_better else "higher"
+        figure.suptitle(f"{_short(scenario.task)}\narea less the baseline's ({better} is better)", fontsize="medium")
+        axes.set_xlabel("score × games")
+        key = [Line2D([], [], color=GREY, linestyle="", label=name, **mark) for name, mark in marks.items()]
+        key.append(Line2D([], [], color=GREY, label="95% interval"))
+        figure.legend(handles=key, loc="outside lower center", ncols=len(key), fontsize=9.5, columnspacing=1)
         return to_svg(figure)
 
 
@@ -78,7 +134,8 @@ def source_quality(results: Results) -> list[Quality]:
                 if trial.source_area is not None:
                     targets.setdefault((trial.sources[0], trial.source_area), []).append(trial.scores.sum())
             points = np.array([(area, np.mean(areas)) for (_, area), areas in targets.items()])
-            if scenario.league and not arm.control_of and len(points) > 2 and np.ptp(points, axis=0).all():
+            is_method = scenario.league and not (arm.control_of or arm.sweep_of)
+            if is_method and len(points) > 2 and np.ptp(points, axis=0).all():
                 methods.setdefault(arm.name, {})[scenario.name] = (points - points.min(axis=0)) / np.ptp(points, axis=0)
     return [
         Quality(method, points, float(stats.pearsonr(*np.concatenate([*points.values()]).T).statistic))
@@ -87,19 +144,24 @@ def source_quality(results: Results) -> list[Quality]:
     ]
 
 
-def draw_quality(qualities: Sequence[Quality]) -> Markup:
+def draw_quality(qualities: Sequence[Quality], looks: Looks) -> Markup:
+    from matplotlib.lines import Line2D
+
     scenarios = dict.fromkeys(name for quality in qualities for name in quality.points)
-    looks = dict(zip(scenarios, zip(cycle(_COLOURS), cycle("osD^v"), strict=False), strict=False))
-    width = _WIDTH * (min(len(qualities), _COLUMNS) + 1) / (_COLUMNS + 1)
-    with drawing(width, 0.5 + 2.3 * ceil(len(qualities) / _COLUMNS), layout="constrained") as figure:
-        handles = {}
+    markers = dict(zip(scenarios, cycle("osD^vP*X"), strict=False))
+    columns = min(len(qualities), _COLUMNS)
+    width = max(_NARROW, _WIDE * columns / _COLUMNS)
+    height = 0.6 + 2.4 * ceil(len(qualities) / _COLUMNS) + 0.22 * ceil(len(markers) / (columns + 1))
+    with drawing(width, height, layout="constrained") as figure:
         for axes, quality in zip(_panels(figure, len(qualities)), qualities, strict=True):
             for name, points in quality.points.items():
-                handles[name] = axes.scatter(*points.T, color=looks[name][0], marker=looks[name][1], alpha=0.75)
-            axes.set_title(f"{quality.method}\nr = {quality.correlation:.2f}")
-            axes.set(xlabel="source area", xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
-        figure.legend(handles.values(), handles.keys(), loc="outside right upper")
-        figure.supylabel("target area", fontsize="medium")
+                axes.scatter(*points.T, color=looks[quality.method]["color"], marker=markers[name], alpha=0.75)
+            sources = sum(map(len, quality.points.values()))
+            axes.set_title(f"{quality.method}\nr = {quality.correlation:.2f}, over {sources} sources")
+            axes.set(xlabel="source area, scaled", xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
+        key = [Line2D([], [], color=GREY, linestyle="", marker=marker, label=name) for name, marker in markers.items()]
+        figure.legend(handles=key, loc="outside lower center", ncols=columns + 1)
+        figure.supylabel("target area, scaled", fontsize="medium")
         return to_svg(figure)
 
 
@@ -110,12 +172,27 @@ def _panels(figure: "Figure", count: int) -> list["Axes"]:
     return grid[:count]
 
 
-def _plot(axes: "Axes", arms: Mapping[str, Arm]) -> None:
-    colours = cycle(_COLOURS)
-    for place, (label, arm) in enumerate(arms.items()):
+def _plot(axes: "Axes", scenario: Scenario, arms: Sequence[Arm], looks: Looks) -> tuple[list[Any], list[Any]]:
+    """Draw these arms, the first of them as the baseline. Gives for the key their lines, and what else was drawn."""
+    from matplotlib.patches import Patch
+
+    lines: list[Any] = []
+    for arm in arms:
         games, mean, error = mean_curve(arm)
-        colour = next(colours) if place else GREY
-        axes.fill_between(games, mean - error, mean + error, color=colour, alpha=0.14, linewidth=0)
-        style = "o" if len(games) == 1 else "--" if arm.control_of else "-"
-        axes.plot(games, mean, style, color=colour, linewidth=1.8, label=label)
-        count_games(axes, games[-1])
+        label = f"{arm.name} ({len(arm.trials)} run{'s' * (len(arm.trials) > 1)})"
+        axes.fill_between(games, mean - error, mean + error, color=looks[arm.name]["color"], alpha=0.14, linewidth=0)
+        lines += axes.plot(games, mean, marker="o" * (len(games) == 1), linewidth=1.8, label=label, **looks[arm.name])
+    count_games(axes, max(arm.scores.shape[1] for arm in arms))
+    marks: list[Any] = [Patch(color=GREY, alpha=0.2, linewidth=0, label="± 1 standard error")]
+    if not isnan(threshold := threshold_of(scenario, arms[0])):
+        marks.append(axes.axhline(threshold, color="black", linewidth=0.8, linestyle=":", label="threshold"))
+    return lines, marks
+
+
+def _score_label(scenario: Scenario) -> str:
+    return scenario.score_name + "\n(lower is better)" * scenario.lower_is_better
+
+
+def _short(task: str) -> str:
+    """Without an environment's arguments."""
+    return task.partition("?")[0]

@@ -4,7 +4,7 @@ All else in it follows from those. No job's file is ever changed or removed.
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -14,23 +14,27 @@ from pydantic import BaseModel, StringConstraints
 
 from touchline.core.errors import InputError
 from touchline.experiments.run import MANIFEST, REPORT
-from touchline.experiments.run.folder import STUDY, lock_folder
+from touchline.experiments.run.folder import STUDY, lock_folder, refusing
 from touchline.experiments.run.storage import check_format, read_arrays, reading, write_arrays, write_text
 from touchline.experiments.study.file import Name
 from touchline.learning.functions import Arrays
 
-FORMAT = 1
+FORMAT = 2
 
 RECORD = STUDY
 JOBS = "jobs"
+MODELS = "models"
 EARLIER = "earlier"
 RESULTS = "results.csv"
+METRICS = "metrics.csv"
+LEAGUE = "league.csv"
 CONTROLS = "controls.csv"
 RUNS = "runs.csv"
 CURVES = "curves.csv"
+RUN_CURVES = "run_curves.csv"
 NOTES = "notes.json"
 FIGURES = "figures"
-DERIVED = (RESULTS, CONTROLS, RUNS, CURVES, NOTES, FIGURES, REPORT)
+DERIVED = (RESULTS, METRICS, LEAGUE, CONTROLS, RUNS, CURVES, RUN_CURVES, NOTES, FIGURES, REPORT)
 
 Key = Annotated[str, StringConstraints(pattern=r"^[a-z0-9+.-]+$")]
 
@@ -39,6 +43,7 @@ class RunRecord(BaseModel):
     seed: int
     job: Key
     sources: list[Key]
+    ancestors: list[Key] = []  # the sources of those, at any depth
 
 
 class ArmRecord(BaseModel):
@@ -48,6 +53,10 @@ class ArmRecord(BaseModel):
     terms: dict[str, Any]
     sources: dict[str, dict[str, Any]]  # the terms of each
     runs: list[RunRecord]
+    ancestors: dict[str, dict[str, Any]] = {}  # likewise
+    fixed: dict[Key, str] = {}  # the names of those sources and ancestors that are finished runs
+    # For an arm with a sweep, which has no runs of its own: the arm of each combination, with its settings.
+    sweep: dict[Name, dict[str, Any]] = {}
 
 
 class ScenarioRecord(BaseModel):
@@ -57,6 +66,8 @@ class ScenarioRecord(BaseModel):
     score_name: str
     league: bool
     arms: list[ArmRecord]
+    lower_is_better: bool = False
+    threshold: float | None = None
 
 
 class Record(BaseModel):
@@ -88,6 +99,21 @@ class StudyFolder:
 
     def save(self, key: str, arrays: Arrays) -> None:
         write_arrays(self._job_path(key), {"format": FORMAT, "key": key, **arrays})
+
+    def model(self, key: str) -> Path | None:
+        """The folder of a job's final model, if that was kept. `play` takes it as it does a run."""
+        path = self.path / MODELS / key
+        return path if (path / MANIFEST).exists() else None
+
+    def save_model(self, key: str, files: Mapping[str, str | Arrays]) -> None:
+        path = self.path / MODELS / key
+        for name, contents in sorted(files.items(), key=lambda file: file[0] == MANIFEST):  # which says it is whole
+            with refusing(path, "model"):
+                (path / name).parent.mkdir(parents=True, exist_ok=True)
+            if isinstance(contents, str):
+                write_text(path / name, contents)
+            else:
+                write_arrays(path / name, contents)
 
     @contextmanager
     def job(self, key: str) -> Iterator[Arrays]:
@@ -151,6 +177,8 @@ _NO_ARM = ArmRecord(name="none", baseline=None, control_of=None, terms={}, sourc
 def _change(old: ArmRecord, new: ArmRecord | None) -> str:
     if new is None:
         return "is in it, and is no longer asked for"
+    if new.sweep:
+        return "was run with no sweep"
     for part in (None, "settings", "options"):
         before, after = (arm.terms[part] if part else arm.terms for arm in (old, new))
         for name in before | after:

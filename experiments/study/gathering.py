@@ -1,20 +1,25 @@
 """Folders that `train` wrote, as a study: a scenario for each task, and an arm for each set of settings."""
 
 import json
-import re
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import count
 from math import nan
 from pathlib import Path
+from statistics import median_high
 from typing import Any
 
 import numpy as np
 
 from touchline.core.errors import InputError
+from touchline.experiments.domains import GYM, count_players, load_domain
+from touchline.experiments.report.curves import Counts
 from touchline.experiments.run import MANIFEST, Run
+from touchline.experiments.run.format import Cost, text_digest
+from touchline.experiments.study.file import distinct_names
 from touchline.experiments.study.folder import RECORD
-from touchline.experiments.study.results import Arm, Results, Scenario, Trial
+from touchline.experiments.study.results import Arm, Results, Scenario, Trial, total_player_cycles
+from touchline.learning import advice
+from touchline.learning.transfer import mapping
+from touchline.soccer.tasks.catalogue import is_loaded
 
 Group = list[tuple[Run, Trial]]
 # The terms that say what a run was given to begin with.
@@ -53,42 +58,74 @@ def gather(runs: Sequence[Run]) -> Results:
     tasks: dict[str, dict[str, Group]] = {}
     for run, trial in trials.items():
         if run not in left_out:
-            tasks.setdefault(run.manifest.settings.task, {}).setdefault(terms[run], []).append((run, trial))
+            task = run.manifest.settings.task + ", defending" * run.manifest.lower_is_better
+            tasks.setdefault(task, {}).setdefault(terms[run], []).append((run, trial))
     if not tasks:
         raise InputError("None of these runs has any games yet. Repeat their train commands.")
 
     scenarios = []
-    for (task, groups), name in zip(tasks.items(), _names(list(tasks)), strict=True):
-        members = [member for group in groups.values() for member in group]
-        shortest, trial = min(members, key=lambda member: len(member[1].scores))
-        if any(len(other.scores) > len(trial.scores) for _, other in members):
-            remarks.append(
-                f"Runs of {task} are compared over {len(trial.scores):,} games, as {shortest.folder} has no more."
-            )
-        arms = _arms(list(groups.values()), len(trial.scores))
+    for (task, groups), name in zip(tasks.items(), distinct_names(tasks), strict=True):
+        ordered = sorted(groups.values(), key=lambda group: bool(_HELP & _terms(group[0][0]).keys()))
+        members = [member for group in ordered for member in group]
+        arms = _arms(_evened(ordered, remarks))
         if "baseline" not in arms:
             remarks.append(f"Every run of {task} had advice or transfer, so {next(iter(arms))} is the reference.")
         if any(not source.lineage for run, _ in members for source in run.manifest.sources):
             remarks.append(f"Some runs of {task} did not record their sources' own sources, which are not counted.")
-        scenarios.append(Scenario(name, task, task, shortest.manifest.score_name, True, arms))
-    return Results(", ".join(tasks), scenarios, remarks)
+        first = members[0][0].manifest
+        scenarios.append(Scenario(name, task, first.settings.task, first.score_name, True, arms, first.lower_is_better))
+    return Results(", ".join(tasks), scenarios, remarks, has_folders=True)
 
 
 def _trial(run: Run) -> Trial:
     settings, sources, test = run.manifest.settings, run.manifest.sources, run.final_test()
-    ancestors = {digest: cost.games for source in sources for digest, cost in source.lineage.items()}
+    costs: dict[str, Cost] = {}
+    for digest, source in zip(settings.sources_sha256, sources, strict=True):
+        costs |= source.lineage or {digest: Cost(games=source.games)}
+    scores = np.array(run.curve())
     return Trial(
         str(run.folder),
         settings.seed,
-        np.array(run.curve()),
+        scores,
         nan,
         run.notes(),
         sources=tuple(settings.sources_sha256),
-        source_games=sum(ancestors.values()) + sum(source.games for source in sources if not source.lineage),
+        source_games=sum(cost.games for cost in costs.values()),
         source_seconds=nan,
-        ancestors=tuple(ancestors),
+        ancestors=tuple(costs),
         test_score=test.score_mean if test else nan,
+        player_cycles=_player_cycles(run, len(scores)),
+        source_player_cycles=total_player_cycles(costs.values()),
+        model=run.folder,
     )
+
+
+def _player_cycles(run: Run, games: int) -> Counts | None:
+    """Unknown if the run was copied without its games, or if counting its players would import a user's module."""
+    settings, cycles = run.manifest.settings, np.concatenate([np.zeros(0, int), *run.columns("cycles")["cycles"]])
+    if len(cycles) < games:
+        return None
+    if settings.task.startswith(GYM):
+        return cycles[:games]
+    return cycles[:games] * count_players(load_domain(settings.task)) if is_loaded(settings.task) else None
+
+
+def _evened(groups: list[Group], remarks: list[str]) -> list[Group]:
+    """Each group with runs of one length: the most that half of them have, and that a group compared with it has.
+
+    The first group is the baseline. So one short run is left out, and cuts no other.
+    """
+    first, *others = [median_high(len(trial.scores) for _, trial in group) for group in groups]
+    lengths = [min(first, max(others, default=first)), *(min(first, other) for other in others)]
+    evened = []
+    for group, games in zip(groups, lengths, strict=True):
+        for run, trial in group:
+            if len(trial.scores) < games:
+                remarks.append(f"{run.folder} has only {len(trial.scores):,} games of {games:,}, and is left out.")
+        if longer := [str(run.folder) for run, trial in group if len(trial.scores) > games]:
+            remarks.append(f"Compared only over {games:,} games, as other runs have no more: {', '.join(longer)}.")
+        evened.append([(run, trial.cut(games)) for run, trial in group if len(trial.scores) >= games])
+    return evened
 
 
 def _repeats(run: Run, trial: Trial, longer: Run, longer_trial: Trial) -> bool:
@@ -107,7 +144,7 @@ def _manifests(folder: Path) -> list[Path]:
     for inner in sorted(folder.glob("*/")):
         if (inner / MANIFEST).exists():
             found.append(inner / MANIFEST)
-        elif not inner.is_symlink():
+        elif not (inner.is_symlink() or (inner / RECORD).exists()):
             found += _manifests(inner)
     return found
 
@@ -120,10 +157,13 @@ def _terms(run: Run) -> dict[str, Any]:
         "from": [source.task for source in run.manifest.sources] or None,
         "source_games": [source.games for source in run.manifest.sources] or None,
         "source_history": [source.history for source in run.manifest.sources] or None,
-        "advice": settings.advice_sha256 and settings.advice_sha256[:6],
-        "mapping": settings.mapping_sha256 and settings.mapping_sha256[:6],
+        "advice": settings.advice_sha256,
+        "mapping": settings.mapping_sha256,
         "learner": settings.learner_name,
-        **settings.model_dump(include={"task", "task_version", "field", "vision", "server", "image"}),
+        **settings.model_dump(
+            include={"task", "task_version", "field", "vision", "server", "image", "role", "self_play"}
+        ),
+        "opponents": settings.opponents or None,
         "set": settings.physics or None,
         "settings": settings.learner,
         "options": settings.transfer_options,
@@ -131,48 +171,67 @@ def _terms(run: Run) -> dict[str, Any]:
     return {name: value for name, value in terms.items() if value is not None}
 
 
-def _arms(groups: list[Group], games: int) -> dict[str, Arm]:
-    groups = sorted(groups, key=lambda group: bool(_HELP & _terms(group[0][0]).keys()))
-    terms = [_terms(group[0][0]) for group in groups]
+def _arms(groups: list[Group]) -> dict[str, Arm]:
+    runs = [group[0][0] for group in groups]
+    terms, spoken = [_terms(run) for run in runs], [_names_of_digests(run) for run in runs]
     flat = [{**one, **one["settings"], **one["options"], "settings": None, "options": None} for one in terms]
     plain = {key: value for key, value in flat[0].items() if key not in _HELP}
-    names = _names([_label(one, plain, flat) if i or one != plain else "baseline" for i, one in enumerate(flat)])
+    names = distinct_names(
+        _label(one, spoken[i], plain, flat) if i or one != plain else "baseline" for i, one in enumerate(flat)
+    )
     arms: dict[str, Arm] = {}
-    for name, group, own in zip(names, groups, terms, strict=True):
-        # The test of a run that is cut short is of a later policy than its curve shows.
-        trials = [
-            trial if len(trial.scores) == games else replace(trial, scores=trial.scores[:games], test_score=nan)
-            for _, trial in group
-        ]
-        sources = [f"{one.task}, {one.total_games:,} games in all" for one in group[0][0].manifest.sources]
-        arms[name] = Arm(name, names[0] if arms else None, None, own, sources, len(trials), trials)
+    for name, group, run, own, said in zip(names, groups, runs, terms, spoken, strict=True):
+        trials = [trial for _, trial in group]
+        shown = {key: said.get(key, value) for key, value in own.items() if key != "source_history"}
+        sources = [f"{one.task}, {one.total_games:,} games in all" for one in run.manifest.sources]
+        direct = dict(zip(trials[0].sources, run.manifest.sources, strict=True))
+        # A finished run that all go back to was given, and not drawn, as in a study that names its folder.
+        shared = [key for key in trials[0].ancestors if all(key in trial.ancestors for trial in trials)]
+        fixed = {key: f"the run {direct[key].name}" for key in shared if key in direct}
+        fixed |= {
+            key: next(iter(fixed.values()), "the one run behind its sources") for key in shared if key not in fixed
+        }
+        arms[name] = Arm(name, names[0] if arms else None, None, shown, sources, len(trials), trials, fixed)
     return arms
 
 
-def _label(terms: dict[str, Any], plain: dict[str, Any], everyone: list[dict[str, Any]]) -> str:
+def _names_of_digests(run: Run) -> dict[str, str]:
+    """What a person calls the terms that are digests. A text whose name was not recorded may be a shipped one."""
+    manifest, names = run.manifest, {"source_history": "+".join(source.name for source in run.manifest.sources)}
+    names["opponents"] = "+".join(Path(manifest.opponents.get(name, name)).name for name in manifest.settings.opponents)
+    texts = {
+        "advice": (manifest.advice_name, manifest.settings.advice_sha256, advice.examples()),
+        "mapping": (manifest.mapping_name, manifest.settings.mapping_sha256, mapping.examples()),
+    }
+    for term, (recorded, digest, shipped) in texts.items():
+        known = {text_digest(path.read_text(encoding="utf-8")): name for name, path in shipped.items()}
+        known |= {text_digest(way): way for way in mapping.WAYS}
+        names[term] = recorded or known.get(digest) or f"{term} of {run.folder.resolve().name}"
+    return names
+
+
+def _label(terms: dict[str, Any], said: dict[str, str], plain: dict[str, Any], everyone: list[dict[str, Any]]) -> str:
     """The first few ways in which an arm differs from the first one, were that to have no transfer and no advice."""
     words = []
     peers = [other for other in everyone if other["learner"] == terms["learner"]]
     for key, value in terms.items():
         if value != plain.get(key):
             varies = len({str(other[key]) for other in peers if key in other}) > 1
-            if key in ("transfer", "learner", "server"):
+            if key in ("transfer", "learner", "server", "role"):
                 words.append(value)
             elif key == "source_history":  # named only where nothing else tells the sources apart
                 alike = [one for one in peers if all(one.get(name) == terms[name] for name in ("from", "source_games"))]
                 if any(one[key] != value for one in alike):
-                    words.append(f"history-{'-'.join(history[:6] for history in value)}")
-            elif varies:
+                    words.append(f"from-{said[key]}")
+            elif key == "advice" or (key == "mapping" and (varies or _lacks(key, terms, peers))):
+                words.append(Path(said[key]).stem)
+            elif key == "opponents" and varies:
+                words.append(f"against-{said[key]}")
+            elif varies or key == "self_play":
                 words.append(f"{key}-{value}")
-            elif key == "advice":
-                words.append(key)
     return "+".join(words[:3]) or "other"
 
 
-def _names(labels: Sequence[str]) -> list[str]:
-    """Distinct names that are safe in a CSV cell and in the name of a file."""
-    names: list[str] = []
-    for label in labels:
-        stem = re.sub(r"[^A-Za-z0-9_.+]+", "-", label).replace("-+", "+").strip("-_.+")[:70]
-        names.append(next(name for n in count(1) if (name := stem if n == 1 else f"{stem}-{n}") not in names))
-    return names
+def _lacks(key: str, terms: dict[str, Any], peers: list[dict[str, Any]]) -> bool:
+    """Whether another arm with the same transfer does without this term."""
+    return any(key not in other and other.get("transfer") == terms["transfer"] for other in peers)

@@ -4,22 +4,24 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from math import nan
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from touchline import __version__
 from touchline.core.plugins import is_plugin
-from touchline.experiments.domains import GYM, load_domain
+from touchline.experiments.domains import GYM
+from touchline.experiments.run.copies import name_opponents
 from touchline.experiments.study.provenance import build, users_code
 from touchline.experiments.training.plan import Plan, run_plan
-from touchline.experiments.training.sources import pack_source, unpack_source
+from touchline.experiments.training.sources import StoredSource, pack_source, unpack_source
 from touchline.learning.functions import Arrays
 from touchline.learning.transfer import method_classes
 from touchline.learning.transfer.mapping import WAYS
-from touchline.learning.transfer.method import Source
 from touchline.learning.transfer.parameters import defaults
 
 
@@ -29,6 +31,7 @@ class Job:
     terms: Mapping[str, Any]  # `spell_out(plan)`
     sources: Mapping[str, "Job"]  # by the names that the method's notes use
     is_source: bool = False
+    finished: Arrays | None = None  # what it gave, if it is a run that `train` made
 
     @cached_property
     def key(self) -> str:
@@ -38,6 +41,32 @@ class Job:
         words = self.plan.task, "source" if self.is_source else self.plan.transfer or "none"
         return ".".join([*(re.sub(r"[^a-z0-9+]+", "-", word.lower())[:40] for word in words), digest[:20]])
 
+    @cached_property
+    def lineage(self) -> dict[str, tuple[str, "Job"]]:
+        """By key, the name and the job of each of its sources and of theirs. Each comes after its own."""
+        found: dict[str, tuple[str, Job]] = {}
+        for name, source in self.sources.items():
+            found |= source.lineage | {source.key: (name, source)}
+        return found
+
+    def for_worker(self) -> "Job":
+        """With no more of its sources than their plans."""
+        return replace(self, sources={name: Job(job.plan, {}, {}) for name, job in self.sources.items()})
+
+
+class Outcome(NamedTuple):
+    arrays: dict[str, Any]  # of the job's file
+    files: dict[str, str | Arrays]  # of its final model, if that is to be kept
+
+
+def finished_job(run: StoredSource) -> Job:
+    """A finished run as a source. The study keeps a copy of what it needs of it, as a run does."""
+    plan = Plan(**run.settings.model_dump(include={"task", "field", "role", "seed"}), games=run.text.games)
+    costs = {digest: cost.model_dump() for digest, cost in run.text.lineage.items()}
+    arrays = {"scores": np.zeros(0), "seconds": np.array(nan), "notes": _as_bytes([]), "costs": _as_bytes(costs)}
+    terms = {"task": plan.task, "games": plan.games, "digest": run.digest}
+    return Job(plan, terms, {}, is_source=True, finished=arrays | pack_source(run.source))
+
 
 def spell_out(plan: Plan) -> dict[str, Any]:
     """A plan but for its seed, with its defaults and presets as this release fills them in."""
@@ -46,7 +75,7 @@ def spell_out(plan: Plan) -> dict[str, Any]:
     methods = method_classes(plan.transfer) if plan.transfer else {}
     modules = [method.__module__ for method in methods.values()]
     modules += [settings.author.partition(":")[0]] if is_plugin(settings.author) else []
-    modules += re.findall(rf"^{GYM}([\w.]+):", domain.task.name)
+    modules += re.findall(r"^([\w.]+):", domain.task.name.removeprefix(GYM))
     terms = plan.model_dump(exclude={"seed", "preset", "physics"}) | {
         "release": __version__,
         "code": users_code(modules) or None,
@@ -54,7 +83,7 @@ def spell_out(plan: Plan) -> dict[str, Any]:
         "task_version": domain.task.version,
         "field": domain.field,
         # Jobs of release 0.1.0 met the basic opponents, and keep their keys.
-        "opponents": None if domain.opponents in ((), ("basic",)) else domain.opponents,
+        "opponents": None if domain.opponents in ((), ("basic",)) else name_opponents(domain)[0],
         "set": domain.physics or None,
         "learner": settings.learner,
         "settings": settings.model_dump(mode="json"),
@@ -71,21 +100,23 @@ def default_options(plan: Plan) -> dict[str, Any]:
     return {name: value for taker in takers for name, value in defaults(taker.options).items()}
 
 
-def perform(job: Job, sources: Sequence[Arrays]) -> dict[str, Any]:
+def perform(job: Job, sources: Sequence[Arrays], keep_model: bool = False) -> Outcome:
     """Do a job, given what its sources' jobs gave."""
-    named = zip(job.sources.items(), sources, strict=True)
-    result = run_plan(job.plan, [_source(name, made.plan, arrays) for (name, made), arrays in named], job.is_source)
+    unpacked = [
+        unpack_source(name, made.plan.domain().task, arrays, made.plan.games)
+        for (name, made), arrays in zip(job.sources.items(), sources, strict=True)
+    ]
+    result = run_plan(job.plan, unpacked, job.is_source, keep_model)
     arrays = {
         "scores": result.scores,
         "build": np.array(build()),
         "cycles": np.array(result.cycles),
+        "player_cycles": result.game_costs,
         "seconds": np.array(result.seconds),
-        "notes": np.frombuffer(json.dumps(result.notes).encode(), np.uint8),
+        "notes": _as_bytes(result.notes),
     }
-    if result.source:
-        arrays |= pack_source(result.source)
-    return arrays
+    return Outcome(arrays | pack_source(result.source) if result.source else arrays, result.files)
 
 
-def _source(name: str, plan: Plan, arrays: Arrays) -> Source:
-    return unpack_source(name, load_domain(plan.task, plan.field).task, arrays, plan.games)
+def _as_bytes(value: Any) -> NDArray[np.uint8]:
+    return np.frombuffer(json.dumps(value).encode(), np.uint8)

@@ -2,16 +2,19 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from math import nan
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from touchline.experiments.report.curves import Floats
-from touchline.experiments.study.folder import RunRecord, StudyFolder
+from touchline.experiments.report.curves import Counts, Floats
+from touchline.experiments.run.format import Cost
+from touchline.experiments.study.folder import ArmRecord, RunRecord, StudyFolder
+from touchline.experiments.study.sweeps import in_words
 from touchline.learning.transfer.method import Note
 
 
@@ -30,6 +33,25 @@ class Trial:
     source_seconds: float = 0.0
     ancestors: tuple[str, ...] = ()  # the sources of its sources, at any depth
     test_score: float = nan  # of its final policy, where that was tested
+    player_cycles: Counts | None = None  # of each game, unless they were not recorded
+    source_player_cycles: float = 0.0  # of all its sources and ancestors
+    model: Path | None = None  # a folder that `play` takes as a policy
+
+    def cut(self, games: int) -> "Trial":
+        """Its first so many games. Its test was of a later policy than these show."""
+        if games >= len(self.scores):
+            return self
+        cycles = None if self.player_cycles is None else self.player_cycles[:games]
+        return replace(self, scores=self.scores[:games], test_score=nan, player_cycles=cycles)
+
+
+class Choice(NamedTuple):
+    """Which arm of a sweep did best, and on which seeds."""
+
+    arm: str
+    settings: str  # in words
+    among: int
+    seeds: list[int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +63,10 @@ class Arm:
     sources: Sequence[str]  # in words
     planned: int
     trials: Sequence[Trial]
+    # The names of the sources and ancestors that are given, and not drawn afresh: what is found holds for these.
+    fixed: Mapping[str, str] = field(default_factory=dict)
+    sweep_of: str | None = None  # the arm whose sweep made this one
+    choice: Choice | None = None  # of an arm with a sweep, whose runs are the chosen arm's on the other seeds
 
     @cached_property
     def scores(self) -> Floats:
@@ -52,8 +78,11 @@ class Arm:
 
     @property
     def lineages(self) -> list[tuple[str, ...]]:
-        """For each run, all the runs that it transferred from, directly or not."""
-        return [trial.sources + trial.ancestors for trial in self.trials]
+        """For each run, all the runs that it transferred from, directly or not, but for the fixed ones."""
+        return [tuple(key for key in one.sources + one.ancestors if key not in self.fixed) for one in self.trials]
+
+    def cut(self, games: int) -> "Arm":
+        return replace(self, trials=[one.cut(games) for one in self.trials]) if games < self.scores.shape[1] else self
 
     @property
     def test_score(self) -> float:
@@ -68,6 +97,26 @@ class Scenario:
     score_name: str
     league: bool
     arms: Mapping[str, Arm]
+    lower_is_better: bool = False
+    threshold: float | None = None  # if the user set one
+
+    @property
+    def sign(self) -> int:
+        """Times this, a higher score is a better one."""
+        return -1 if self.lower_is_better else 1
+
+
+class Pair(NamedTuple):
+    """Two arms that are compared, over the games that both have."""
+
+    scenario: Scenario
+    arm: Arm
+    baseline: Arm
+
+    @classmethod
+    def of(cls, scenario: Scenario, arm: Arm, baseline: Arm) -> "Pair":
+        games = min(arm.scores.shape[1], baseline.scores.shape[1])
+        return cls(scenario, arm.cut(games), baseline.cut(games))
 
 
 @dataclass(frozen=True)
@@ -76,6 +125,18 @@ class Results:
     scenarios: Sequence[Scenario]
     remarks: Sequence[str] = ()
     builds: Sequence[str] = ()  # the code and libraries that made the runs
+    has_folders: bool = False  # whether each run is named by a folder that `train` wrote
+
+    def with_threshold(self, threshold: float | None) -> "Results":
+        """With this threshold in every scenario, if one is given."""
+        if threshold is None:
+            return self
+        return replace(self, scenarios=[replace(scenario, threshold=threshold) for scenario in self.scenarios])
+
+
+def total_player_cycles(costs: Iterable[Cost]) -> float:
+    """NaN if any were not recorded."""
+    return sum((nan if cost.player_cycles is None else cost.player_cycles for cost in costs), 0.0)
 
 
 def read_results(folder: StudyFolder) -> Results:
@@ -83,33 +144,74 @@ def read_results(folder: StudyFolder) -> Results:
     builds: Counter[str] = Counter()
 
     @cache
-    def read(key: str) -> tuple[Floats, float, list[Note]]:
+    def read(key: str) -> tuple[Trial, dict[str, Cost]]:
+        """A job by itself, and what it cost. A finished run brings the costs of its own sources too."""
         with folder.job(key) as arrays:
-            builds[str(arrays.get("build", "unknown code"))] += 1
             notes = [Note(*note) for note in json.loads(arrays["notes"].tobytes())]
-            return arrays["scores"], float(arrays["seconds"]), notes
+            cycles = arrays.get("player_cycles")
+            own = Trial(key, 0, arrays["scores"], float(arrays["seconds"]), notes, player_cycles=cycles)
+            if "costs" in arrays:
+                return own, {name: Cost(**cost) for name, cost in json.loads(arrays["costs"].tobytes()).items()}
+            builds[str(arrays.get("build", "unknown code"))] += 1
+            return own, {key: Cost(games=len(own.scores), player_cycles=None if cycles is None else cycles.sum())}
 
     def trial(run: RunRecord) -> Trial:
-        sources = [read(key) for key in run.sources]
-        return Trial(
-            run.job,
-            run.seed,
-            *read(run.job),
+        stages = [read(key) for key in run.sources + run.ancestors]
+        costs = {name: cost for _, own in stages for name, cost in own.items()}.values()
+        return replace(
+            read(run.job)[0],
+            seed=run.seed,
             sources=tuple(run.sources),
-            source_games=sum(len(scores) for scores, _, _ in sources),
-            source_area=float(sources[0][0].sum()) if len(sources) == 1 else None,
-            source_seconds=sum(seconds for _, seconds, _ in sources),
+            ancestors=tuple(run.ancestors),
+            source_games=sum(cost.games for cost in costs),
+            source_player_cycles=total_player_cycles(costs),
+            source_area=float(stages[0][0].scores.sum())
+            if len(run.sources) == 1 and stages[0][0].scores.size
+            else None,
+            source_seconds=sum(stage.seconds for stage, _ in stages),
+            model=folder.model(run.job),
         )
 
-    record = folder.record()
-    scenarios = []
-    for scenario in record.scenarios:
-        arms = {}
-        for arm in scenario.arms:
-            sources = [f"{name} ({terms['task']}, {terms['games']:,} games)" for name, terms in arm.sources.items()]
-            trials = [trial(run) for run in arm.runs if all(map(folder.has, [run.job, *run.sources]))]
-            arms[arm.name] = Arm(arm.name, arm.baseline, arm.control_of, arm.terms, sources, len(arm.runs), trials)
-        scenarios.append(Scenario(**scenario.model_dump(exclude={"arms"}), arms=arms))
+    def arm_of(arm: ArmRecord, sweep_of: str | None) -> Arm:
+        sources = [
+            f"{lead}{name} ({terms['task']}, {terms['games']:,} games)"
+            for lead, stages in [("", arm.sources), ("before that ", dict(reversed(arm.ancestors.items())))]
+            for name, terms in stages.items()
+        ]
+        trials = [trial(run) for run in arm.runs if all(map(folder.has, [run.job, *run.sources, *run.ancestors]))]
+        return Arm(
+            arm.name, arm.baseline, arm.control_of, arm.terms, sources, len(arm.runs), trials, arm.fixed, sweep_of
+        )
+
+    record, scenarios, remarks = folder.record(), [], []
+    for stored in record.scenarios:
+        sweep_of = {name: arm.name for arm in stored.arms for name in arm.sweep}
+        arms = {arm.name: arm_of(arm, sweep_of.get(arm.name)) for arm in stored.arms}
+        scenarios.append(Scenario(**stored.model_dump(exclude={"arms"}), arms=arms))
+        for arm in filter(lambda arm: arm.sweep, stored.arms):
+            runs = next(one.runs for one in stored.arms if one.name in arm.sweep)
+            arms[arm.name] = _best_of_sweep(scenarios[-1], arm, _seeds_to_choose_on(runs))
+            if not arms[arm.name].trials:
+                remarks.append(f"{stored.name}/{arm.name} needs two runs of each setting, to choose on and to report.")
     made = "; ".join(f"{count:,} by {build}" for build, count in builds.most_common())
-    remarks = [f"These runs were not all made by the same code and libraries: {made}."] * (len(builds) > 1)
+    remarks += [f"These runs were not all made by the same code and libraries: {made}."] * (len(builds) > 1)
     return Results(record.title, scenarios, remarks, list(builds))
+
+
+def _seeds_to_choose_on(runs: Sequence[RunRecord]) -> set[int]:
+    """Those of every second source, so that no source's luck is both chosen and reported. Else every second seed."""
+    sources = list(dict.fromkeys(tuple(run.sources) for run in runs))
+    if len(sources) == 1:
+        return {run.seed for run in runs[1::2]}
+    return {run.seed for run in runs if tuple(run.sources) in sources[1::2]}
+
+
+def _best_of_sweep(scenario: Scenario, record: ArmRecord, choosing: set[int]) -> Arm:
+    """The combination with the best mean area on the choosing seeds that all have finished, with its other runs."""
+    arm, candidates = scenario.arms[record.name], [scenario.arms[name] for name in record.sweep]
+    seeds = choosing.intersection(*({trial.seed for trial in one.trials} for one in candidates))
+    if not seeds:
+        return arm
+    best = max(candidates, key=lambda one: scenario.sign * sum(t.scores.sum() for t in one.trials if t.seed in seeds))
+    choice = Choice(best.name, in_words(record.sweep[best.name]), len(candidates), sorted(seeds))
+    return replace(arm, terms=best.terms, trials=[t for t in best.trials if t.seed not in choosing], choice=choice)

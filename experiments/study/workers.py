@@ -16,7 +16,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from touchline.core.errors import InputError, TouchlineError
-from touchline.experiments.study.jobs import Job, perform, spell_out
+from touchline.experiments.study.jobs import Job, Outcome, perform, spell_out
 from touchline.experiments.study.provenance import build
 from touchline.learning.functions import Arrays
 
@@ -29,8 +29,21 @@ _working = threading.Lock()
 
 @dataclass(frozen=True)
 class Workers:
-    submit: Callable[[Job, Sequence[Arrays]], Future[Any]]  # gives the job's arrays, or the error that ended it
+    # Takes what `perform` does, and gives the outcome or the error that ended the job.
+    submit: Callable[[Job, Sequence[Arrays], bool], Future[Any]]
     capacity: Callable[[], int]  # how many jobs to have under way
+
+
+@contextmanager
+def this_process() -> Iterator[Workers]:
+    """Each job is done as it is handed out. So it may use classes that a notebook defines."""
+
+    def submit(*order: Any) -> Future[Any]:
+        future: Future[Any] = Future()
+        future.set_result(_work(*order))
+        return future
+
+    yield Workers(submit, lambda: 1)
 
 
 @contextmanager
@@ -42,9 +55,9 @@ def local_workers(count: int | None) -> Iterator[Workers]:
     parent_pipe, write_end = context.Pipe(duplex=False)
     pool = ProcessPoolExecutor(size, context, _init_worker, (parent_pipe,))
 
-    def submit(job: Job, sources: Sequence[Arrays]) -> Future[Any]:
+    def submit(*order: Any) -> Future[Any]:
         with _sigint_blocked():
-            return pool.submit(_work, job, sources)
+            return pool.submit(_work, *order)
 
     try:
         yield Workers(submit, lambda: size)
@@ -91,7 +104,7 @@ def cluster_workers(address: str, most: int | None, notify: Callable[[str], None
             notify("A worker does one job at a time. To use every core, start them with --nworkers CORES --nthreads 1.")
         executor = client.get_executor(pure=False)
         try:
-            yield Workers(lambda job, sources: executor.submit(_work, job, sources), capacity)
+            yield Workers(lambda *order: executor.submit(_work, *order), capacity)
         except (CancelledError, KilledWorker, ImportError, RuntimeError) as error:
             raise TouchlineError(
                 f"The cluster at {address} could not finish a run ({type(error).__name__}). "
@@ -99,7 +112,7 @@ def cluster_workers(address: str, most: int | None, notify: Callable[[str], None
             ) from error
 
 
-def _work(job: Job, sources: Sequence[Arrays]) -> dict[str, Any] | TouchlineError:
+def _work(job: Job, sources: Sequence[Arrays], keep_model: bool = False) -> Outcome | TouchlineError:
     with _working:
         try:
             build()  # read now, while the files are those that were imported
@@ -107,7 +120,7 @@ def _work(job: Job, sources: Sequence[Arrays]) -> dict[str, Any] | TouchlineErro
                 return TouchlineError(
                     "A worker has another version of touchline or of your code. Install the same one everywhere."
                 )
-            return perform(job, sources)
+            return perform(job, sources, keep_model)
         except TouchlineError as error:
             return error
         except Exception as error:

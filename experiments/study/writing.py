@@ -3,26 +3,31 @@
 import csv
 import io
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import astuple, fields
-from math import isnan
-from operator import attrgetter
+from itertools import chain
+from math import isnan, nan
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from filelock import FileLock
 from markupsafe import Markup
 
+import touchline.experiments.study.figures as figures
+import touchline.experiments.study.folder as files
 from touchline.experiments.report.curves import smooth
+from touchline.experiments.report.numbers import show, show_interval, show_p
 from touchline.experiments.run import REPORT
 from touchline.experiments.run.folder import refusing
 from touchline.experiments.run.storage import write_text
-from touchline.experiments.study import folder as files
-from touchline.experiments.study.comparing import Comparison, Findings, compare, seconds_a_run
-from touchline.experiments.study.figures import draw_quality, draw_scenario, mean_curve, source_quality
+from touchline.experiments.study.answers import answer
+from touchline.experiments.study.comparing import Comparison, Findings, compare
 from touchline.experiments.study.folder import StudyFolder
-from touchline.experiments.study.results import Arm, Results, read_results
+from touchline.experiments.study.league import Standing, seconds_a_run
+from touchline.experiments.study.metrics import Metric, run_figures, threshold_of
+from touchline.experiments.study.results import Arm, Results, Scenario, read_results
 from touchline.replay import page as viewer
 
 # Of the texts that an arm's runs give under one title, the page shows so many.
@@ -31,13 +36,86 @@ _LOCK = ".report.lock"
 _MARK = ".report"
 
 
-def report_study(folder: StudyFolder, out: Path | None = None) -> Findings:
+Row = dict[str, Any]
+_RUN_COLUMNS = ("source_area", "seconds", "source_seconds", "test_score", "source_games", "source_player_cycles")
+
+
+class Report(Findings):
+    """Findings as a user reads them: printed, they are sentences, and in Jupyter the page's figures and tables too.
+
+    `pandas.DataFrame` takes `comparisons`, `controls`, `metrics`, `league`, `runs()` and `run_curves()`.
+    """
+
+    @classmethod
+    def of(cls, results: Results) -> "Report":
+        return cls(**vars(compare(results)))
+
+    def answers(self) -> dict[str, list[str]]:
+        """The sentences of each scenario."""
+        return {scenario.name: answer(self, scenario) for scenario in self.results.scenarios}
+
+    def runs(self) -> list[Row]:
+        """The rows of runs.csv."""
+        rows = []
+        for scenario, arm in self._arms():
+            baseline = scenario.arms[arm.baseline or arm.sweep_of or arm.name]
+            threshold = threshold_of(scenario, baseline) if baseline.trials else nan
+            (_, finals, areas, _, costs), reached = run_figures(arm, threshold, scenario.sign)
+            rows += [
+                {"scenario": scenario.name, "method": arm.name, "seed": trial.seed, "area": area, "final_level": final}
+                | {name: getattr(trial, name) for name in _RUN_COLUMNS}
+                | {"games_to_threshold": games, "cost_to_threshold": nan if isnan(games) else cost}
+                | {"model": trial.model and str(trial.model)}
+                for trial, area, final, games, cost in zip(arm.trials, areas, finals, reached, costs, strict=True)
+            ]
+        return rows
+
+    def run_curves(self) -> Iterator[Row]:
+        """The rows of run_curves.csv."""
+        for scenario, arm in self._arms():
+            played, curves = smooth(arm.scores)
+            for trial, curve in zip(arm.trials, curves.tolist(), strict=True):
+                own = np.full(played[-1], nan) if trial.player_cycles is None else trial.player_cycles.cumsum()
+                spent = (trial.source_player_cycles + own[played - 1]).tolist()
+                run = {"scenario": scenario.name, "method": arm.name, "seed": trial.seed}
+                for games, score, cycles in zip(played.tolist(), curve, spent, strict=True):
+                    yield run | {"games": games, "score": score, "player_cycles": cycles}
+
+    def figures(self) -> dict[str, Markup]:
+        """Each figure as SVG, by the name of its file."""
+        looks, drawn = figures.looks_of(self.results), {}
+        for scenario in self.results.scenarios:
+            rows = {row.method: row for row in self.comparisons if row.scenario == scenario.name}
+            in_order = [rows[arm.name] for arm in _in_order(scenario) if arm.name in rows]
+            drawn[f"curves-{scenario.name}"] = figures.draw_curves(scenario, looks)
+            drawn[f"areas-{scenario.name}"] = figures.draw_differences(scenario, in_order, looks)
+        if qualities := figures.source_quality(self.results):
+            drawn["source-quality"] = figures.draw_quality(qualities, looks)
+        return {name: svg for name, svg in drawn.items() if svg}
+
+    def __repr__(self) -> str:
+        lines = [line for name, sentences in self.answers().items() for line in (f"{name}:", *sentences)]
+        return "\n".join([*self.results.remarks, *lines])
+
+    def _repr_html_(self) -> str:
+        return _render("notebook.html", self, self.figures())
+
+    def _arms(self) -> list[tuple[Scenario, Arm]]:
+        return [(s, arm) for s in self.results.scenarios for arm in s.arms.values() if arm.trials]
+
+
+def read_study_folder(folder: Path | str) -> Report:
+    """What the study in this folder has found so far. Nothing is written."""
+    return Report.of(read_results(StudyFolder(folder)))
+
+
+def report_study(folder: StudyFolder, out: Path | None = None, threshold: float | None = None) -> Report:
     """Report on what a study has finished so far, in its own folder or another. The study may be running."""
     with _lock(out or folder.path):
-        return _write(read_results(folder), out or folder.path)
+        return _write(read_results(folder).with_threshold(threshold), out or folder.path)
 
 
-def report_results(results: Results, out: Path) -> Findings:
+def report_results(results: Results, out: Path) -> Report:
     with _lock(out):
         return _write(results, out)
 
@@ -47,68 +125,52 @@ def is_report(out: Path) -> bool:
     return (out / _MARK).exists() and not (out / files.RECORD).exists()
 
 
-def show(value: float, form: str = "") -> str:
-    """A figure for reading. With no format, it has three significant digits or all its whole ones."""
-    if isnan(value):
-        return "–"
-    whole = abs(value) >= 99.95 or value == 0
-    text = format(value, form if len(form) > 1 else form + (",.0f" if whole else "#.3g"))
-    return text.replace("-", "−") if text.strip("+-0.%") else text.lstrip("+-")
-
-
-def show_interval(low: float, high: float, form: str = "") -> str:
-    return "–" if isnan(low) else f"{show(low, form)} to {show(high, form)}"
-
-
-def show_p(value: float) -> str:
-    return "<0.001" if value < 0.001 else show(value, ".3f")
-
-
 def _lock(out: Path) -> AbstractContextManager[Any]:
     with refusing(out, "report"):
         out.mkdir(parents=True, exist_ok=True)
         return FileLock(out / _LOCK).acquire()
 
 
-def _write(results: Results, out: Path) -> Findings:
-    findings = compare(results)
+def _write(results: Results, out: Path) -> Report:
+    report = Report.of(results)
     (out / _MARK).touch()
-    _write_tables(findings, out)
-    curves = {scenario.name: draw_scenario(scenario) for scenario in results.scenarios}
-    qualities = source_quality(results)
-    quality = draw_quality(qualities) if qualities else None
+    _write_tables(report, out)
+    drawn = report.figures()
     (out / files.FIGURES).mkdir(exist_ok=True)
-    for earlier in [*(out / files.FIGURES).glob("curves-*.svg"), out / files.FIGURES / "source-quality.svg"]:
-        earlier.unlink(missing_ok=True)
-    for name, svg in {**{f"curves-{name}": svg for name, svg in curves.items()}, "source-quality": quality}.items():
-        if svg:
-            write_text(out / files.FIGURES / f"{name}.svg", svg)
-    write_text(out / REPORT, _page(findings, curves, quality))
-    return findings
+    for pattern in ("curves-*.svg", "areas-*.svg", "source-quality.svg"):
+        for earlier in (out / files.FIGURES).glob(pattern):
+            earlier.unlink()
+    for name, svg in drawn.items():
+        write_text(out / files.FIGURES / f"{name}.svg", svg)
+    write_text(out / REPORT, _render("study.html", report, drawn))
+    return report
 
 
-def _write_tables(findings: Findings, out: Path) -> None:
-    columns = [field.name for field in fields(Comparison)]
-    _write_csv(out / files.RESULTS, columns, map(astuple, findings.comparisons))
-    _write_csv(out / files.CONTROLS, columns, map(astuple, findings.controls))
-    arms = [(s.name, arm) for s in findings.results.scenarios for arm in s.arms.values() if arm.trials]
+def _write_tables(report: Report, out: Path) -> None:
+    tables: list[tuple[str, Any, Sequence[Any]]] = [
+        (files.RESULTS, Comparison, report.comparisons),
+        (files.CONTROLS, Comparison, report.controls),
+        (files.METRICS, Metric, report.metrics),
+        (files.LEAGUE, Standing, report.league),
+    ]
+    for name, kind, rows in tables:
+        _write_csv(out / name, [field.name for field in fields(kind)], map(astuple, rows))
+    arms = report._arms()
     _write_csv(
         out / files.CURVES,
         ["scenario", "method", "games", "mean", "se"],
-        ((scenario, arm.name, *point) for scenario, arm in arms for point in zip(*mean_curve(arm), strict=True)),
+        ((s.name, arm.name, *point) for s, arm in arms for point in zip(*figures.mean_curve(arm), strict=True)),
     )
-    own = ["source_area", "seconds", "source_seconds", "test_score"]
+    run = ["scenario", "method", "seed"]
     _write_csv(
         out / files.RUNS,
-        ["scenario", "method", "seed", "area", "final_level", *own],
-        (
-            (scenario, arm.name, trial.seed, area, curve[-1], *attrgetter(*own)(trial))
-            for scenario, arm in arms
-            for trial, area, curve in zip(arm.trials, arm.areas, smooth(arm.scores)[1], strict=True)
-        ),
+        [*run, "area", "final_level", *_RUN_COLUMNS, "games_to_threshold", "cost_to_threshold", "model"],
+        # From the report's folder, so that the two can move together. No cell can then be taken for a formula.
+        ((row | {"model": row["model"] and _from(out, row["model"])}).values() for row in report.runs()),
     )
+    _write_csv(out / files.RUN_CURVES, [*run, "games", "score", "player_cycles"], map(dict.values, report.run_curves()))
     notes = [
-        {"scenario": scenario, "method": arm.name, "seed": trial.seed, **note._asdict()}
+        {"scenario": scenario.name, "method": arm.name, "seed": trial.seed, **note._asdict()}
         for scenario, arm in arms
         for trial in arm.trials
         for note in trial.notes
@@ -116,32 +178,43 @@ def _write_tables(findings: Findings, out: Path) -> None:
     write_text(out / files.NOTES, json.dumps(notes, indent=1, ensure_ascii=False) + "\n")
 
 
-def _write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def _from(out: Path, path: str) -> str:
+    there, here = Path(path).resolve(), out.resolve()
+    return f"./{there.relative_to(here).as_posix()}" if there.is_relative_to(here) else str(there)
+
+
+def _write_csv(path: Path, columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
     def cell(value: Any) -> Any:
-        return ("" if isnan(value) else f"{value:.8g}") if isinstance(value, float) else value
+        if not isinstance(value, float):
+            return value
+        return "" if isnan(value) else f"{value:.0f}" if value.is_integer() else f"{value:.8g}"
 
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([columns, *(map(cell, row) for row in rows)])
+    csv.writer(text, lineterminator="\n").writerows(chain([columns], (map(cell, row) for row in rows)))
     write_text(path, text.getvalue())
 
 
-def _page(findings: Findings, curves: dict[str, Markup | None], quality: Markup | None) -> str:
+def _render(template: str, report: Report, drawn: dict[str, Markup]) -> str:
     environment = viewer.environment("touchline.experiments.study")
     environment.filters |= {"show": show, "p": show_p, "seconds_a_run": seconds_a_run, "notes": _notes}
-    environment.tests["nan"] = isnan
-    scenarios = findings.results.scenarios
-    arms = [arm for scenario in scenarios for arm in scenario.arms.values()]
-    return environment.get_template("study.html").render(
-        results=findings.results,
-        league=findings.league,
-        contested=[s for s in scenarios if any(s.name in standing.comparisons for standing in findings.league)],
-        rows={(row.scenario, row.method): row for row in findings.comparisons},
-        controls=findings.controls,
-        order={scenario.name: _controls_after(list(scenario.arms.values())) for scenario in scenarios},
+    environment.tests |= {"nan": isnan, "in_panels": figures.has_panels}
+    scenarios = report.results.scenarios
+    rows = {(row.scenario, row.method): row for row in report.comparisons}
+    arms = [arm for scenario in scenarios for arm in scenario.arms.values() if arm.planned]
+    return environment.get_template(template).render(
+        report=report,
+        results=report.results,
+        answers=report.answers(),
+        contested=[s for s in scenarios if s.league and any((s.name, one.method) in rows for one in report.league)],
+        rows=rows,
+        metrics={(row.scenario, row.method, row.metric): row for row in report.metrics},
+        tests=len(rows) + len(report.controls),
+        order={scenario.name: _in_order(scenario) for scenario in scenarios},
         done=sum(len(arm.trials) for arm in arms),
         planned=sum(arm.planned for arm in arms),
-        curves=curves,
-        quality=quality,
+        drawn=drawn,
+        qualities=len(figures.source_quality(report.results)),
+        looks=figures.looks_of(report.results),
         span=show_interval,
         notes_shown=_NOTES_SHOWN,
         style=viewer.style(),
@@ -149,10 +222,16 @@ def _page(findings: Findings, curves: dict[str, Markup | None], quality: Markup 
     )
 
 
-def _controls_after(arms: list[Arm]) -> list[Arm]:
-    """Baselines first, and each control after its arm."""
+def _in_order(scenario: Scenario) -> list[Arm]:
+    """Baselines first, and after each arm its sweep's and then its controls."""
+    arms = scenario.arms.values()
     place = {arm.name: (arm.baseline is not None, index) for index, arm in enumerate(arms)}
-    return sorted(arms, key=lambda arm: (place[arm.control_of or arm.name], arm.control_of is not None))
+
+    def key(arm: Arm) -> Any:
+        lead = scenario.arms[arm.sweep_of or arm.name]
+        return place[lead.control_of or lead.name], lead.control_of is not None
+
+    return sorted(arms, key=key)
 
 
 def _notes(arm: Arm) -> dict[str, list[tuple[str, list[int]]]]:

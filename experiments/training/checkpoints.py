@@ -33,6 +33,15 @@ _RELEASE = f"{__version__}, format {files.FORMAT}"
 _COSTS = ("seconds", "solve_seconds", "missed_cycles")
 
 
+def model_arrays(loop: TrainingLoop, model: QFunction | None) -> dict[str, Any]:
+    """What a model's file holds: this Q-function, or else the learner's own arrays."""
+    with blaming(loop.settings.author):
+        arrays: dict[str, Any] = model.to_arrays() if model else {}
+        if is_storable(arrays):
+            return arrays
+        return {"kind": files.LEARNERS_OWN, **nest("learner", loop.learner.to_arrays())}
+
+
 class StoredLoop:
     def __init__(self, run: Run, loop: TrainingLoop, scores: Sequence[float]) -> None:
         """Bring a new loop, the model and the curve up to the stored games, whose scores are given."""
@@ -85,11 +94,7 @@ class StoredLoop:
         return self.loop.learner.model if isinstance(self.loop.learner, QLearner) else None
 
     def _write_model(self, name: str, model: QFunction | None, **stamp: int) -> None:
-        with blaming(self.loop.settings.author):
-            arrays: dict[str, Any] = model.to_arrays() if model else {}
-            if not is_storable(arrays):
-                arrays = {"kind": files.LEARNERS_OWN, **nest("learner", self.loop.learner.to_arrays())}
-            write_arrays(self.run.folder / name, arrays | stamp)
+        write_arrays(self.run.folder / name, model_arrays(self.loop, model) | stamp)
 
     def _meters(self, arena: Arena) -> np.ndarray:
         return np.array([time.perf_counter(), self.loop.learner.solve_seconds, arena.missed_cycles])

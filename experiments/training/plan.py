@@ -2,9 +2,10 @@
 
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import quote
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,10 +16,13 @@ from touchline.core.game import Game
 from touchline.experiments.arenas import ArenaOptions, open_arena
 from touchline.experiments.arenas.seeds import Purpose, game_seeds
 from touchline.experiments.domains import Domain, count_players, load_domain
-from touchline.experiments.training.assembly import RunConfig
-from touchline.learning.functions import is_storable
+from touchline.experiments.run.format import MODEL, ROLES
+from touchline.experiments.training.assembly import Member, RunConfig
+from touchline.experiments.training.checkpoints import model_arrays
+from touchline.experiments.training.manifest import describe, description
+from touchline.learning.functions import Arrays, QFunction, is_storable
 from touchline.learning.learners import QLearner, choose_settings
-from touchline.learning.loop import play_together
+from touchline.learning.loop import TrainingLoop, play_together
 from touchline.learning.transfer.method import SOURCE_GAMES, Note, Source
 
 
@@ -68,25 +72,54 @@ class Result:
     notes: list[Note]
     source: Source | None
     player_cycles: int
+    game_costs: NDArray[np.int64]  # the player-cycles of each game
+    files: dict[str, str | Arrays]  # those of a run's folder that `play` needs, if they were asked for
 
 
-def run_plan(plan: Plan, sources: Sequence[Source] = (), keep: bool = False) -> Result:
+def run_plan(plan: Plan, sources: Sequence[Source] = (), keep: bool = False, keep_files: bool = False) -> Result:
     """Train as planned. With `keep`, the result holds the run's first role as a source for others."""
     config, seeds = plan.config(), game_seeds(Purpose.TRAINING, plan.seed, plan.games)
-    scores, cycles = [], 0
+    scores, cycles = [], []
     last: deque[Game] = deque(maxlen=SOURCE_GAMES if keep else 0)
+    files: dict[str, str | Arrays] = {}
     with open_arena(config.domain, config.arena) as arena, threadpool_limits(1):
         started = time.process_time()
-        loops = {role: member.loop for role, member in config.assemble_sides(sources)[0].items()}
+        members = config.assemble_sides(sources)[0]
+        loops = {role: member.loop for role, member in members.items()}
         loop = loops[config.domain.role]
+        if keep_files:
+            files |= _descriptions(config, members, plan.games)
         for games, *_ in play_together(loops, arena, seeds):
             scores += [game.score for game in games]
-            cycles += sum(game.cycles for game in games)
+            cycles += [game.cycles for game in games]
             last += (own for game in games if keep for own in game.trajectories)
-        model = loop.learner.final_model() if keep and isinstance(loop.learner, QLearner) else None
+        model = _final_model(loop) if keep else None
         seconds = time.process_time() - started
+        for role, own in loops.items() if keep_files else ():
+            files[_folder(config, role) + MODEL] = model_arrays(own, _final_model(own))
     function = model if model and is_storable(model.to_arrays()) else None
     source = Source(f"{loop.task.name}, seed {plan.seed}", loop.task, function, list(last), plan.games)
     notes = [note for own in loops.values() if own.method for note in own.method.notes()]
-    players = count_players(config.domain)
-    return Result(np.array(scores), cycles, seconds, notes, source if keep else None, cycles * players)
+    costs = np.array(cycles) * count_players(config.domain)
+    return Result(
+        np.array(scores), sum(cycles), seconds, notes, source if keep else None, int(costs.sum()), costs, files
+    )
+
+
+def _final_model(loop: TrainingLoop) -> QFunction | None:
+    return loop.learner.final_model() if isinstance(loop.learner, QLearner) else None
+
+
+def _descriptions(config: RunConfig, members: Mapping[str, Member], games: int) -> dict[str, str]:
+    """The texts of a run's folder, by their paths. As in `train`, the first role's manifest is the whole run's."""
+    texts = {}
+    for role, (own, _, loop) in members.items():
+        folder = _folder(config, role)
+        manifest = describe(own if folder else config, loop, [], games)
+        manifest.is_inner, manifest.is_advised = bool(folder), bool(folder) or own.advice == config.advice
+        texts |= {folder + name: text for name, text in description(manifest, own if folder else config, loop).items()}
+    return texts
+
+
+def _folder(config: RunConfig, role: str) -> str:
+    return "" if role == config.domain.role else f"{ROLES}/{quote(role, safe='')}/"

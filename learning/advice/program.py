@@ -173,7 +173,9 @@ class _Program:
             for (conditions, preferred), over in merged.items():
                 label = format_conclusion(preferred, over, pattern.beta, self._task)
                 if feasibility.can_hold(conditions):
-                    rules.append(Rule(f"rule {number}: {label}", conditions, preferred, over, pattern.beta))
+                    rules.append(
+                        Rule(f"rule {number}: {label}", conditions, preferred, over, pattern.beta, pattern.at.line)
+                    )
                 else:
                     impossible.append(preferred)
             self._report(pattern, len(merged), impossible)
@@ -182,7 +184,8 @@ class _Program:
                 skill = addition.preferred[0]
                 problem = f"this 'Add to' is skipped, as there is no learned skill '{skill} :- …' to extend."
                 self._warnings.append((addition.at, problem))
-        advice = Advice(self._task, _needed(self._grounder.added, rules), tuple(rules))
+        skipped = tuple((at.line, problem) for at, problem in sorted(self._warnings))
+        advice = Advice(self._task, _needed(self._grounder.added, rules), tuple(rules), skipped)
         return Grounded(advice, [f"{at}: {problem}" for at, problem in sorted(self._warnings)])
 
     def _report(self, pattern: _Pattern, instances: int, impossible: Sequence[str]) -> None:

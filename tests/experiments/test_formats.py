@@ -41,7 +41,7 @@ def rows(path):
         return list(csv.DictReader(file))
 
 
-@pytest.mark.parametrize(("folder", "words"), [(TRANSFER, "By auto, from source"), (SARSA, "sarsa learner")])
+@pytest.mark.parametrize(("folder", "words"), [(TRANSFER, "It transferred from source"), (SARSA, "sarsa learner")])
 def test_a_stored_run_plays_is_a_source_and_is_reported_on(folder, words, tmp_path):
     source = load_source(folder)
     scores = [float(row["score"]) for row in rows(folder / "curve.csv")]

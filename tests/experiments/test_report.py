@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from touchline.experiments import report
+from touchline.experiments.report.transfer import CARRIED
 from touchline.experiments.run import Run
 from touchline.experiments.run.format import FINAL_TEST
 from touchline.experiments.study.figures import mean_curve
@@ -15,6 +16,7 @@ from touchline.experiments.training import train
 from touchline.learning.advice import parse_advice
 from touchline.learning.kbkr.learner import KbkrLearner, Settings
 from touchline.learning.parts import Parts
+from touchline.learning.transfer import method_names
 from touchline.learning.transfer.method import Method
 from touchline.scripts.report import report as report_command
 from touchline.soccer.tasks import load_task
@@ -72,7 +74,8 @@ def test_the_page_and_the_command_lead_with_the_test_of_the_final_policy(run, tm
 
 def test_the_page_needs_no_other_file(page):
     assert "svg" in page.tags
-    assert all(value.startswith("#") for name, value in page.attributes if name in ("src", "href", "xlink:href"))
+    links = {value for name, value in page.attributes if name in ("src", "href", "xlink:href")}
+    assert {link for link in links if not link.startswith(("#", "data:image/svg+xml,"))} == {"curve.csv"}
 
 
 def test_the_users_text_stays_text(page):
@@ -108,3 +111,44 @@ def test_a_run_with_transfer_shows_its_learned_rules_and_no_digests(run, tmp_pat
     assert "from <blink> (breakaway-2v1, 20 games)" in text
     assert re.search(r"How far the advice was followed.*prefer moveLeft over moveAway", text, re.DOTALL)
     assert helped.manifest.settings.sources_sha256[0] not in text
+    assert "Tip carried the parts advice." in text
+
+
+def test_the_page_says_whose_each_rule_is_and_which_were_skipped(run, tmp_path):
+    class Tips(Method):
+        def parts(self, played):
+            return Parts(
+                advice="IF timeLeft < -1 THEN prefer moveLeft over moveAway\nALWAYS prefer moveRight over moveAway"
+            )
+
+    (tmp_path / "mine.advice").write_text(
+        "ALWAYS prefer moveAhead over moveAway\nIF timeLeft < -2 THEN prefer moveAway over moveLeft"
+    )
+    train(SETUP, 5, tmp_path / "run", sources=[run.folder], transfer=Tips, advice=tmp_path / "mine.advice")
+    text = " ".join(Page(tmp_path / "run/report.html").text.split())
+    for words in (
+        "yours rule 1: prefer moveAhead",
+        "learned rule 4: prefer moveRight",
+        "skipped yours IF timeLeft < -2 THEN prefer moveAway over moveLeftThis rule can never hold",
+        "skipped learned IF timeLeft < -1",
+        "as given in mine.advice",
+    ):
+        assert words in text
+
+
+def test_a_share_comes_with_its_count(run, page):
+    decisions = sum(len(game.action) for game in run.games())
+    assert f"100.0% {decisions} of {decisions}" in page.text
+    assert sum(map(int, re.findall(r"\d% \((\d+)\)", page.text))) == 20
+
+
+@pytest.mark.parametrize(("mapping", "words"), [(None, "was derived from"), ("ba-to-ba", "was given as ba-to-ba")])
+def test_a_method_with_no_notes_says_what_it_carried_and_by_which_mapping(run, tmp_path, mapping, words):
+    train(load_task("breakaway-3v2"), 1, tmp_path, sources=[run.folder], transfer="q-reuse", mapping=mapping)
+    text = Page(tmp_path / "report.html").text
+    assert "q-reuse carried the source's Q-function" in text
+    assert re.search(rf"The mapping {words}.*\[.*a1", text, re.DOTALL)
+
+
+def test_every_transfer_method_has_words_for_what_it_carries():
+    assert sorted(CARRIED) == method_names()

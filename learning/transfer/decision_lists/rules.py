@@ -53,11 +53,12 @@ class DecisionList(QFunction):
             tests = [f"{features[i].name} {sign} {at:.3g}" for (i, sign), at in sorted(bounds.items())]
             lines.append(
                 f"if {' and '.join(tests) or 'always'} then {self.actions[counts.argmax()]}"
-                f"  ({counts.sum() / total:.0%} of states, {counts.max() / counts.sum():.0%} right)"
+                f"  ({counts.sum() / total:.0%} of states, "
+                f"{counts.max() / counts.sum():.0%} right: {counts.max():,.0f} of {counts.sum():,.0f})"
             )
         agreed = sum(counts.max() for _, counts in leaves) / total
         names = "; ".join(source.name for source in sources)
-        return Note(f"Rules that make {agreed:.0%} of the choices of {names}", "\n".join(lines))
+        return Note(f"Rules that make {agreed:.0%} of the {total:,.0f} choices of {names}", "\n".join(lines))
 
     def _leaves(self) -> Iterator[tuple[dict[tuple[int, str], float], Floats]]:
         waiting: list[tuple[int, dict[tuple[int, str], float]]] = [(0, {})]

@@ -1,11 +1,9 @@
 import os
 import sys
-from concurrent.futures import Future
-from contextlib import contextmanager
 
 import pytest
 
-from touchline.experiments.study import runner, workers
+from touchline.experiments.study import jobs, runner, workers
 from touchline.experiments.study.design import design_study
 
 STUDY = """
@@ -78,15 +76,13 @@ def run_here(plugins):
             text = text.replace(old, new)
         (plugins / "changed.toml").write_text(text)
 
-        def submit(job, sources):
+        def perform(job, *rest):
             done.append(job)
-            future = Future()
-            future.set_result(workers._work(job, sources))
-            return future
+            return jobs.perform(job, *rest)
 
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(runner, "local_workers", contextmanager(lambda _: (yield workers.Workers(submit, lambda: 1))))
-            runner.run_study(design_study(plugins / "changed.toml", **scale), out, revise=revise)
+            patch.setattr(workers, "perform", perform)
+            runner.run_study(design_study(plugins / "changed.toml", **scale), out, revise=revise, jobs=0)
         return done
 
     return run

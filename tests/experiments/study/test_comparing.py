@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
+from touchline.experiments.report.numbers import show
 from touchline.experiments.study.comparing import compare
 from touchline.experiments.study.figures import source_quality
 from touchline.experiments.study.results import Arm, Results, Scenario, Trial
-from touchline.experiments.study.writing import report_results, show
+from touchline.experiments.study.writing import report_results
 
 NOISE = np.linspace(-0.01, 0.01, 10)
 
@@ -67,12 +68,12 @@ def test_two_goals_against_none_earn_no_mark():
 def test_a_gain_is_a_percentage_only_of_a_baseline_that_is_clear_of_zero(tmp_path, baseline, cell):
     results = Results("", [scenario("a", goals("baseline", *baseline), goals("m", 40, 41, 42))])
     (row,) = report_results(results, tmp_path).comparisons
-    league = (tmp_path / "report.html").read_text(encoding="utf-8").split('<table class="league">')[1]
+    league = (tmp_path / "report.html").read_text(encoding="utf-8").split('<table class="league cards">')[1]
     assert f"<b>{cell}</b>" in league.split("</table>")[0]
     assert np.isfinite(row.transfer_ratio) == ("%" in cell)
 
 
-def test_a_median_gain_is_of_all_a_methods_scenarios_or_of_none():
+def test_an_interquartile_mean_is_of_all_a_methods_scenarios_or_of_none():
     clear = scenario("a", goals("baseline", 19, 20, 21), goals("m", 40, 41, 42))
     near_zero = scenario("b", goals("baseline", 1, 2, 3), goals("m", 0, 0, 1))
     assert np.isnan(compare(Results("", [clear, near_zero])).league[0].gain)
@@ -114,7 +115,7 @@ def test_a_scenario_with_many_arms_gets_a_panel_for_each(tmp_path):
     report_results(Results("", [scenario("a", *arms, arm("sham", 0, [0], control_of="method-0"))]), tmp_path)
     svg = (tmp_path / "figures/curves-a.svg").read_text(encoding="utf-8")
     assert svg.count('id="axes_') == 8
-    assert ">sham<" in svg
+    assert ">sham (1 run)<" in svg
 
 
 def test_figures_are_rounded_for_reading():

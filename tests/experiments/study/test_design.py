@@ -1,3 +1,4 @@
+import pickle
 import re
 from collections import Counter
 from pathlib import Path
@@ -113,6 +114,23 @@ def test_an_included_file_gives_the_jobs_that_it_gives_alone(design, tmp_path):
     assert [job.key for job in whole.jobs] == [job.key for job in alone.jobs]
 
 
+def test_a_sweep_makes_an_arm_of_each_combination(design):
+    sweep = '"skill", sweep = { "settings.nu" = [1, 2.5], settings.epsilon = [0, 0.2] } }'
+    _, parent, *arms = design(SMALL.replace('"skill" }', sweep)).record.scenarios[0].arms
+    assert list(parent.sweep) == [arm.name for arm in arms]
+    assert {arm.name: [arm.terms["settings"][key] for key in ("nu", "epsilon", "alpha")] for arm in arms} == {
+        f"skill+nu-{nu}+epsilon-{epsilon}": [nu, epsilon, 0.3] for nu in (1, 2.5) for epsilon in (0, 0.2)
+    }
+
+
+def test_a_curriculum_may_be_longer_than_python_may_recurse():
+    stages = {f"s{i}": {"task": "keepaway-2v1", "from": [f"s{i - 1}"] * bool(i)} for i in reversed(range(400))}
+    scenario = {"task": "keepaway-2v1", "arms": {"last": {"transfer": "auto", "from": "s399"}}}
+    made = design_study({"runs": 1, "sources": stages, "scenarios": {"one": scenario}})
+    assert [made.entries[job.key] for job in made.jobs if job.is_source] == [f"sources.s{i}" for i in range(400)]
+    assert len(pickle.dumps(made.jobs[-1].for_worker())) < 10_000
+
+
 def test_a_file_from_windows_is_the_same_study(design):
     assert design("\ufeff" + SMALL.replace("\n", "\r\n")).record == design(SMALL).record
 
@@ -139,6 +157,18 @@ def test_a_file_from_windows_is_the_same_study(design):
         ('"breakaway-2v1"', '"gym:Rooms-v0"\nvision = "full"', "sources.near: gym:Rooms-v0 is not a soccer task"),
         ("2v1", "2v", "sources.near: "),
         ('task = "breakaway-3v2"', "", "scenarios.one.task: it is missing"),
+        ('"breakaway-2v1"', '"breakaway-2v1"\nfrom = "near"', "sources.near: A source cannot come from itself"),
+        ('"breakaway-2v1"', '"breakaway-2v1"\nmapping = "mlc"', "sources.near: mapping does nothing without"),
+        ('from = "near"', 'from = "."', "is not a run"),
+        ('"skill" }', '"skill", role = "defenders" }', "arms.skill: Its role plays against the scenario's"),
+        ('"skill" }', '"skill", sweep = { games = [1, 2] } }', "arms.skill: A sweep cannot vary 'games'"),
+        ('"skill" }', '"skill", sweep.settings.nu = 3 }', "must be a list of different values"),
+        ('"skill" }', '"skill", sweep.settings.nu = [] }', "must be a list of different values"),
+        ('"skill" }', '"skill", sweep.settings.nu = [1, 1] }', "must be a list of different values"),
+        ('"skill" }', '"skill", sweep.settings.alpha = [0.1, 3] }', "arms.skill: The kbkr learner's alpha cannot be 3"),
+        ('"skill" }', '"skill", sweep.settings.nu = [1] }\n"skill+nu-1" = {}', "a sweep makes an arm skill+nu-1"),
+        ('"skill" }', f'"skill", sweep.settings.nu = {[*range(201)]} }}', "201 combinations"),
+        ('from = "near"', 'from = "near"\nthreshold = nan', "threshold: it should be a finite number"),
         ("runs = 4", "runs = true", "runs: it should be a valid integer, not True"),
         ("runs = 4", "runs =\xa04", r"in 'runs =\xa04'"),
         ("runs = 4", "runs = " + "4" * 5000, "not valid TOML"),

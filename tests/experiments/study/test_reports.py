@@ -9,10 +9,13 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from touchline.core.errors import InputError
 from touchline.experiments.run import Run
+from touchline.experiments.run.format import text_digest
 from touchline.experiments.training import train
+from touchline.learning.advice import read_advice
 from touchline.learning.learners import choose_settings
 from touchline.scripts.report import report
 from touchline.soccer.tasks import load_task
@@ -53,11 +56,21 @@ def forge(trained, tmp_path, monkeypatch):
 def test_a_studys_page_stands_alone_and_shows_notes_as_text(finished):
     page = (finished / "report.html").read_text(encoding="utf-8")
     assert "<svg" in page
-    assert all(link.startswith("#") for link in re.findall(r'(?:src|href)="([^"]*)"', page))
+    assert all(link.startswith("#") for link in re.findall(r'(?:src|<(?!a )[^>]*href)="([^"]*)"', page))
     assert "&lt;blink&gt;keepaway" in page
     assert "In 4 of 4 runs" in page
     assert "<blink>" not in page
     assert "<i>" not in page
+
+
+def test_every_plot_and_table_is_followed_by_links_to_its_files(finished):
+    page = (finished / "report.html").read_text(encoding="utf-8")
+    following = re.findall(r'</(svg|table)>\s*(?:</div>\s*)?(?:<p class="files"><a href="([^"]*)")?', page)
+    assert [link.rpartition(".")[2] for _, link in following] == ["svg", "svg", "csv", "csv", "csv", "csv"]
+    links = set(re.findall(r'<a href="([^"#]+)"', page))
+    assert links == {
+        path.relative_to(finished).as_posix() for kind in ("*.csv", "*.svg") for path in finished.rglob(kind)
+    }
 
 
 def test_the_figures_and_curves_are_files_too(finished):
@@ -124,26 +137,78 @@ def test_of_a_trial_and_a_full_run_of_one_seed_the_full_run_is_kept(forge, tmp_p
 def test_a_run_with_advice_is_never_called_the_baseline(forge, tmp_path):
     forge("a", [1] * 10, advice_sha256="abc")
     forge("b", [2] * 10, like="helped")
-    assert reported(tmp_path, "method", "baseline") == [("hazard-Hazard", "advice")]
+    assert reported(tmp_path, "method", "baseline") == [("hazard-Hazard", "advice-of-a")]
 
 
 def test_sources_with_other_histories_make_other_arms_and_cost_all_their_games(forge, tmp_path):
     forge("plain", [0] * 300 + [1] * 300)
     lineages = {"direct": {"a": {"games": 4}}, "staged": {"b": {"games": 4}, "c": {"games": 1000}}}
     for seed, (history, lineage) in enumerate(lineages.items()):
-        forge(history, [1] * 600, "helped", {"history": history, "lineage": lineage}, seed=seed)
+        forge(
+            history,
+            [1] * 600,
+            "helped",
+            {"name": f"{history}-run", "history": history[::-1], "lineage": lineage},
+            seed=seed,
+        )
     assert reported(tmp_path, "method", "games_to_threshold_with_source") == [
-        ("hazard-Hazard+history-direct", "29"),
-        ("hazard-Hazard+history-staged", "1029"),
+        ("hazard-Hazard+from-direct-run", "29"),
+        ("hazard-Hazard+from-staged-run", "1029"),
     ]
 
 
-def test_runs_whose_sources_share_a_source_are_not_independent(forge, tmp_path):
+@pytest.mark.parametrize(
+    ("roots", "own", "freedom", "about"),
+    [
+        ("aabb", "1234", 1, None),
+        ("aaaa", "1234", 3, "the one run behind"),
+        ("aaaa", "1111", 3, "the run &lt;b&gt;plain"),
+    ],
+)
+def test_runs_that_share_a_source_are_one_cluster_unless_all_do_and_the_finding_is_about_it(
+    forge, tmp_path, roots, own, freedom, about
+):
+    for seed in range(4):
+        forge(f"plain{seed}", [0] * 10, seed=seed)
+        source = {"history": "staged", "lineage": {own[seed]: {"games": 4}, roots[seed]: {"games": 4}}}
+        forge(f"helped{seed}", [9 + seed] * 10, "helped", source, seed=seed, sources_sha256=[own[seed]])
+    means = np.reshape([90, 100, 110, 120], (freedom + 1, -1)).mean(axis=1)
+    ((high,),) = reported(tmp_path, "ci_high")
+    assert float(high) == pytest.approx(stats.ttest_1samp(means, 0).confidence_interval().high)
+    page = (tmp_path / "report/report.html").read_text(encoding="utf-8")
+    assert f"is about transfer from {about}" in page if about else "is about transfer" not in page
+
+
+def test_a_short_run_is_left_out_and_a_short_arm_cuts_no_other(forge, tmp_path, capsys):
     for seed in range(3):
-        forge(f"plain{seed}", [seed] * 10, seed=seed)
-        source = {"history": "staged", "lineage": {f"own{seed}": {"games": 4}, "root": {"games": 4}}}
-        forge(f"helped{seed}", [9 + seed] * 10, "helped", source, seed=seed, sources_sha256=[f"own{seed}"])
-    assert reported(tmp_path, "sources", "p_value") == [("3", "")]
+        forge(f"plain{seed}", [1] * 500, seed=seed)
+        forge(f"rash{seed}", [2] * 500, seed=seed, learner={"epsilon": 0.5})
+    forge("stopped", [1] * 100, seed=7)
+    forge("trial", [3] * 50, learner={"epsilon": 0.9})
+    assert reported(tmp_path, "games", "baseline_runs", "area_diff") == [("500", "3", "500"), ("50", "3", "100")]
+    assert "stopped has only 100 games of 500, and is left out" in capsys.readouterr().err
+
+
+def test_arms_are_named_by_their_advice_files_and_list_their_folders(tmp_path):
+    (tmp_path / "bold.advice").write_text("ALWAYS prefer pass(k1) over holdBall")
+    (tmp_path / "shy.advice").write_text("ALWAYS prefer holdBall over pass(k1)")
+    runs = [
+        train(load_task("keepaway-2v1"), 2, tmp_path / "runs" / folder, advice=tmp_path / f"{name}.advice")
+        for folder, name in [("one", "bold"), ("two", "shy")]
+    ]
+    assert reported(tmp_path, "method", "baseline") == [("shy", "bold")]
+    page = (tmp_path / "report/report.html").read_text(encoding="utf-8")
+    assert f"<dt>shy</dt><dd>{runs[1].folder}</dd>" in page
+    assert not any(run.manifest.settings.advice_sha256[:6] in page for run in runs)
+    report([tmp_path / "runs"], tmp_path / "report", threshold=1e6)
+    cost = table(tmp_path / "report/metrics.csv")[-1]
+    assert (cost["reached"], float(cost["value"])) == ("0", 3 * runs[1].summary().cycles)
+
+
+def test_shipped_advice_in_a_run_that_did_not_record_its_name_is_known_by_its_text(forge, tmp_path):
+    forge("a", [1] * 10)
+    forge("b", [2] * 10, advice_sha256=text_digest(read_advice("appendix")))
+    assert reported(tmp_path, "method") == [("appendix",)]
 
 
 def test_the_terminal_the_page_and_the_table_give_one_interval_and_one_p(forge, tmp_path, capsys):

@@ -65,9 +65,8 @@ def test_an_added_arm_is_all_that_runs_and_changes_only_the_others_corrections(r
     assert [job.plan.settings["epsilon"] for job in run_here(copy, ADD_ARM)] == [0] * 4
     before, after = rows(finished)["reuse"], rows(copy)["reuse"]
     changed = {key for key in before if before[key] != after[key]}
-    assert (
-        {"corrected_low", "corrected_high"} <= changed <= {"corrected_low", "corrected_high", "p_holm", "source_p_holm"}
-    )
+    corrected = {"corrected_low", "corrected_high"}
+    assert corrected <= changed <= {*corrected, "p_holm", "source_p_holm", "runs_needed"}
 
 
 @pytest.mark.parametrize(
@@ -146,9 +145,9 @@ def test_a_folder_with_someone_elses_results_is_refused(run_here, tmp_path):
     [
         ("jobs/*none*", lambda path: path.write_bytes(path.read_bytes()[:300]), "is damaged"),
         ("jobs/*none*", lambda path: shutil.copy(next(path.parent.glob("*reuse*")), path), "is damaged"),
-        ("jobs/*source*", lambda path: np.savez(path, format=2), "is in format 2"),
+        ("jobs/*source*", lambda path: np.savez(path, format=3), "is in format 3"),
         ("study.json", lambda path: path.write_text("{"), "is damaged"),
-        ("study.json", lambda path: path.write_text('{"format": 2}'), "is in format 2"),
+        ("study.json", lambda path: path.write_text('{"format": 3}'), "is in format 3"),
     ],
 )
 def test_a_damaged_or_newer_file_is_named(run_here, copy, pattern, damage, message):

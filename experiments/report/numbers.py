@@ -1,0 +1,20 @@
+"""Figures as the pages, the sentences and the terminal all write them."""
+
+from math import isnan
+
+
+def show(value: float, form: str = "") -> str:
+    """A figure for reading. With no format, it has three significant digits or all its whole ones."""
+    if isnan(value):
+        return "–"
+    whole = abs(value) >= 99.95 or value == 0
+    text = format(value, form if len(form) > 1 else form + (",.0f" if whole else "#.3g"))
+    return text.replace("-", "−") if text.strip("+-0.%") else text.lstrip("+-")
+
+
+def show_interval(low: float, high: float, form: str = "") -> str:
+    return "–" if isnan(low) else f"{show(low, form)} to {show(high, form)}"
+
+
+def show_p(value: float) -> str:
+    return "<0.001" if value < 0.001 else show(value, ".3f")

@@ -1,0 +1,109 @@
+"""What a scenario found, in sentences. They read the same rows as the tables and the plots."""
+
+from collections.abc import Sequence
+from math import ceil, isinf, isnan
+
+from touchline.experiments.report.numbers import show, show_interval
+from touchline.experiments.report.statistics import ALPHA
+from touchline.experiments.study.comparing import Comparison, Findings
+from touchline.experiments.study.file import MAX_RUNS
+from touchline.experiments.study.results import Scenario
+
+
+def answer(findings: Findings, scenario: Scenario) -> list[str]:
+    """The first sentence covers every arm. Those after it give the details."""
+    rows, controls = (
+        [row for row in table if row.scenario == scenario.name] for table in (findings.comparisons, findings.controls)
+    )
+    if not rows:
+        return ["There is nothing to compare yet, since that takes finished runs of two arms."]
+    rows.sort(key=lambda row: ((1, -1, 0).index(row.verdict), -abs(row.area_diff)))
+    tests = len(findings.comparisons) + len(findings.controls)
+    sentences = [_headline(rows)] * (len(rows) > 1) + [_detail(row, scenario, tests) for row in rows]
+    for row in filter(lambda row: row.verdict, controls):
+        side = "better" if row.verdict > 0 else "worse"
+        sentences.append(f"{row.method} did {side} than its control {row.baseline}: {_difference(row)}.")
+    for arm in scenario.arms.values():
+        if choice := arm.choice:
+            sentences.append(
+                f"{arm.name} stands for {choice.settings}, which did best of {choice.among} settings in "
+                f"{_runs(len(choice.seeds))} of each. Its figures are from {_runs(len(arm.trials))} on other seeds."
+            )
+    given: dict[str, list[str]] = {}
+    for arm in scenario.arms.values():
+        if arm.fixed and arm.trials and not arm.sweep_of:
+            given.setdefault(_listed(list(dict.fromkeys(arm.fixed.values()))), []).append(arm.name)
+    return sentences + [
+        f"What is said of {_listed(arms)} is about transfer from {sources} alone. Another source might do differently."
+        for sources, arms in given.items()
+    ]
+
+
+def _headline(rows: Sequence[Comparison]) -> str:
+    clauses = []
+    for finding in ("helped", "harmed"):
+        if found := [f"{row.method} (by {_size(row)})" for row in rows if row.finding == finding]:
+            clauses.append(f"{_listed(found)} {finding}")
+    if level := [row.method for row in rows if not row.verdict and _is_level(row)]:
+        clauses.append(f"{_listed(level)} made little or no difference")
+    if unclear := [row for row in rows if not (row.verdict or _is_level(row))]:
+        fewest = min((row.runs_needed for row in unclear if row.runs_needed <= MAX_RUNS), default=None)
+        some = " for the first of them" * (len(unclear) > 1)
+        enough = f" (about {_rounded_up(fewest)} would do{some})" if fewest else ""
+        unclear.sort(key=lambda row: row.runs_needed != fewest)
+        clauses.append(f"the runs are too few to tell for {_listed([row.method for row in unclear])}{enough}")
+    text = "; ".join(clauses) + "."
+    return "T" + text[1:] if len(unclear) == len(rows) else text
+
+
+def _detail(row: Comparison, scenario: Scenario, tests: int) -> str:
+    if row.verdict:
+        own, other = (show(area / row.games) for area in (row.area, row.baseline_area))
+        return (
+            f"{row.method} {row.finding}, by {_size(row)}. Over {row.games:,} games it averaged {own} "
+            f"{scenario.score_name} against {other} for {row.baseline}: {_difference(row)}."
+        )
+    if _is_level(row):
+        return f"{row.method} made little or no difference: {_difference(row)}."
+    seen = _difference(row)
+    if row.p_value < ALPHA:
+        seen += f", which chance can give in one of {tests} comparisons"
+    if isinf(row.runs_needed):
+        enough = f"Even {MAX_RUNS:,} runs an arm might not do."
+    elif not isnan(row.runs_needed):
+        enough = f"About {_rounded_up(row.runs_needed)} runs an arm would do"
+        enough += ", with more sources in proportion." if 1 < row.sources < row.runs else "."
+    elif min(row.runs, row.baseline_runs) > 1:
+        enough = "It needs more than one source."
+    else:
+        enough = "One run shows nothing of how runs vary, so try about 10 an arm."
+    return f"The runs are too few to tell whether {row.method} helped: {seen}. {enough}"
+
+
+def _is_level(row: Comparison) -> bool:
+    """Whether the runs would have shown any difference of interest, or all had the same area."""
+    return row.runs_needed <= min(row.runs, row.baseline_runs) or (row.p_value == 1 and isnan(row.ci_low))
+
+
+def _size(row: Comparison) -> str:
+    if not row.in_percent:
+        return f"{show(abs(row.area_diff))} in area"
+    return show(abs(row.relative_gain), ".0%" if abs(row.relative_gain) >= 0.01 else ".2%")
+
+
+def _difference(row: Comparison) -> str:
+    interval = "" if isnan(row.ci_low) else f" (95% interval {show_interval(row.ci_low, row.ci_high)})"
+    return f"{show(row.area_diff, '+')} in area{interval}"
+
+
+def _rounded_up(runs: float) -> int:
+    step = 1 if runs <= 10 else 5 if runs <= 100 else 50
+    return step * ceil(runs / step)
+
+
+def _runs(count: int) -> str:
+    return f"{count} run{'s' * (count != 1)}"
+
+
+def _listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

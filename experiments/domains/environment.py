@@ -14,6 +14,7 @@ from gymnasium.spaces import Box, Discrete
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
+import touchline.experiments.gym  # noqa: F401 (it registers our own environments)
 from touchline.core.errors import InputError, TouchlineError
 from touchline.core.task import Feature, Task
 from touchline.core.values import read_value

@@ -32,9 +32,10 @@ class Case(NamedTuple):
 
 
 CASES = {
-    "ut-360": Case("ut", "keepaway-3v2", 360, 200),
-    "ut-90": Case("ut", "keepaway-3v2", 90, 200),
-    "helios": Case("helios", "breakaway-3v2", 90, 100),
+    "ut-360": Case("ut", "keepaway-3v2", 360, 150),
+    "ut-90": Case("ut", "keepaway-3v2", 90, 150),
+    "helios-breakaway": Case("helios", "breakaway-3v2", 90, 150),
+    "helios-hfo": Case("helios", "hfo-2v2", 90, 80),
 }
 
 
@@ -61,7 +62,7 @@ def compare(name: str, embedded: list[float], official: list[float]) -> None:
     gap, error = means[0] - means[1], math.hypot(*errors)
     verdict = "agree" if abs(gap) <= max(0.1 * abs(means[1]), 3 * error) else "DIFFER"
     both = "".join(f"{mean:10.3f} ± {error:<7.3f}" for mean, error in zip(means, errors, strict=True))
-    print(f"{name:16}{len(official):6}{both}{gap / error if error else 0:+8.1f}  {verdict}", flush=True)
+    print(f"{name:24}{len(official):6}{both}{gap / error if error else 0:+8.1f}  {verdict}", flush=True)
 
 
 def main() -> None:
@@ -69,7 +70,7 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", default=list(CASES), metavar="CASE", help=", ".join(CASES))
     parser.add_argument("--games", type=int, help="on each server; by default each case has its own number")
     arguments = parser.parse_args()
-    print(f"{'':16}{'games':>6}{'embedded':>16}{'official':>20}{'gap, s.e.':>13}")
+    print(f"{'':24}{'games':>6}{'embedded':>16}{'official':>20}{'gap, s.e.':>13}")
     for name in arguments.cases:
         both = [play(CASES[name], kind, arguments.games or CASES[name].games) for kind in KINDS]
         compare(f"{name} score", *([game.score for game in games] for games in both))

@@ -111,7 +111,8 @@ class Front:
             elif greeting != client.greeting:
                 if client.must_use_own_port:
                     raise Refusal("only_init_allowed_on_init_port")
-                return self._match.receive(client, datagram)
+                self._match.receive(client, datagram)
+                return self._drop_gone()
         except Refusal as refusal:
             with suppress(OSError):
                 listener.sendto(refusal.reply + b"\0", address)

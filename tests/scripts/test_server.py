@@ -49,6 +49,7 @@ def test_bad_usage_gets_a_sentence(touchline, arguments, complaint):
 def test_a_bare_server_takes_settings_and_frees_its_port_on_ctrl_c(start, port):
     server = start("server", "--port", port, "--set", "server::ball_decay = 0.9")
     await_listening(server)
+    assert "refereed matches are the official server's job" in next(server.stderr) + next(server.stderr)
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as player:
         player.settimeout(60)
         player.sendto(b"(init A (version 19))\0", ("127.0.0.1", port))

@@ -41,7 +41,9 @@ SCRIPT = [
     {"all": "(change_view narrow low)"},
     *[{}] * 3,
     {"all": "(change_view normal)"},
-    *[{}] * 3,
+    {},
+    {"all": "(change_view wide)", "l7": "(tackle 0)", "l1": "(tackle 0)"},
+    *[{"l6": "(kick 1 0)", "r5": "(kick 1 0)", "l4": "(kick 1 0)", "r3": "(kick 1 0)"}] * 3,
 ]
 SENSES = ("(see", "(sense_body", "(fullstate", "(think")
 FLAG = r" \(\([fgFG][^()]*\)[^()]*\)"

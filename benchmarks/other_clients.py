@@ -34,8 +34,8 @@ class Case(NamedTuple):
 CASES = {
     "ut-360": Case("ut", "keepaway-3v2", 360, 150),
     "ut-90": Case("ut", "keepaway-3v2", 90, 150),
-    "helios-breakaway": Case("helios", "breakaway-3v2", 90, 150),
-    "helios-hfo": Case("helios", "hfo-2v2", 90, 80),
+    "helios-breakaway": Case("helios", "breakaway-3v2", 90, 100),
+    "helios-hfo": Case("helios", "hfo-2v2", 90, 50),
 }
 
 

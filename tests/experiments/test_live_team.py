@@ -1,6 +1,7 @@
 """Roles and a referee as separate programs would run them: each with its own loop, meeting only at the server."""
 
 import queue
+import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -58,6 +59,17 @@ def test_a_referee_waits_for_both_teams_whichever_comes_first(start):
     with pytest.raises(ServerLost):
         attackers.end.result()
     assert attackers.team.tally.games == 20
+
+
+def test_the_referee_announces_play_on_after_a_catch(tmp_path):
+    """Other people's players take a catch for a free kick, and would wait for it to be taken."""
+    with hosted(lambda options: start_embedded(options, log_dir=tmp_path), SYNCH) as (_, run):
+        attackers = run("breakaway-1v1", "attackers", games=12, refereed=True, seeded=True, policy="random")
+        attackers.says("Joined")
+        run("breakaway-1v1", "goalie")
+        attackers.end.result(timeout=60)
+    calls = " ".join(re.findall(r"\(referee (\w+)\)", next(tmp_path.glob("*.rcl")).read_text()))
+    assert calls.count("goalie_catch_ball_r play_on") == calls.count("goalie_catch_ball") > 0
 
 
 @on_both_servers

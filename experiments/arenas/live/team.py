@@ -118,6 +118,9 @@ class Team:
             if headcount[0] != needed:
                 self.notify("A player has come or gone, so this game is dropped.")
                 return
+            if match.scenes["caught"][0]:
+                # Other people's players take a catch for a free kick, and would wait for it in all later games.
+                await group.trainer.send(requests.PLAY_ON)
             game = match.think()
             await group.act()
             self.tally.cycles += 1

@@ -1,4 +1,4 @@
-"""The viewer's size and smoothness in headless Chromium, and its cost to a report: python benchmarks/viewer.py
+"""The viewer's size and smoothness in headless Chromium, a video's cost, and a report's: python benchmarks/viewer.py
 
 The log is 6,000 cycles of movedownfield-11v11, recorded first. Frames a second are given beside those of the same page
 while paused, which is the most that the browser offers.
@@ -19,6 +19,7 @@ from touchline.experiments.training import train
 from touchline.replay.analysis import analyse
 from touchline.replay.page import render_page
 from touchline.replay.sources import open_replay
+from touchline.replay.video import log_pictures, write_video
 from touchline.soccer.tasks import load_task
 
 CYCLES = 6000
@@ -73,6 +74,14 @@ def main() -> None:
             opening, paused, slow, fast = watch(browser, folder / "page.html")
             row = f"{title:16}{len(case[0].log.frames):8}{size / 1e6:8.2f}{writing:10.2f}{opening:9.2f}"
             print(f"{row}{paused:12.0f}{slow:6.0f}{fast:6.0f}", flush=True)
+
+        for kind in ("gif", "mp4"):
+            started, video = time.process_time(), folder / f"minute.{kind}"
+            with video.open("wb") as file:
+                write_video(file, log_pictures(cases["as a match"][0], np.arange(600)), kind)
+            print(
+                f"A minute as {kind}: {time.process_time() - started:.1f} s of CPU, {video.stat().st_size / 1e6:.1f} MB"
+            )
 
         for task in ("breakaway-3v2", "keepaway-3v2"):
             run = train(load_task(task, opponents="basic"), 250, folder / task)

@@ -93,6 +93,11 @@ def advice_strength(games: int, half_life: float, least: float = LEAST_STRENGTH)
     return left if left >= least else 0.0
 
 
+def advice_function(advice: Advice) -> Model:
+    """The advice alone as a Q-function, in which the actions that it does not part are level."""
+    return advice_bias(Model.untrained(with_indicators(advice)), advice, advice.task.value_range)
+
+
 def advice_policy(advice: Advice) -> AnyPolicy:
     """The policy that follows the advice alone, and chooses at random among the actions that it leaves level."""
-    return advice_bias(Model.untrained(with_indicators(advice)), advice, advice.task.value_range).policy()
+    return advice_function(advice).policy()

@@ -1,5 +1,6 @@
 """Reading what the user wrote: a file or an example that comes with the package, and the names in it."""
 
+import os
 import re
 import tomllib
 from collections.abc import Collection, Mapping
@@ -22,6 +23,13 @@ def read_text(path: str | Path, what: str, shipped: Mapping[str, Path], most: in
         raise InputError(f"{path} is not UTF-8 text. Save it as plain text in UTF-8.") from None
     except OSError as error:
         raise InputError(f"Cannot read the {what} {path}: {error.strerror}. Give a file, or {choices}.") from None
+
+
+def is_advice_text(given: str | Path) -> bool:
+    """Whether a string is advice itself, and not a file's name: it has several lines, or the marks of a statement."""
+    if not isinstance(given, str) or given.endswith(".advice") or os.path.isfile(given):
+        return False
+    return bool(re.search(r"[\n<>=≤≥]|:-|\bprefer\s", given, re.IGNORECASE))
 
 
 def parse_toml(text: str, name: str, example: str) -> dict[str, Any]:

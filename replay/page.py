@@ -70,6 +70,11 @@ def render_viewer(
     return Markup(template.render(data=data, whole_page=whole_page))
 
 
+def embed(page: str, title: str) -> str:
+    """A whole page as a notebook's output: in a frame as tall as itself, which keeps its styles and keys apart."""
+    return environment("touchline.replay").get_template("embedded.html").render(page=page, title=title)
+
+
 def style() -> Markup:
     return _asset("frame.css") + _asset("viewer.css")
 

@@ -23,12 +23,24 @@ class Replay(NamedTuple):
     analysis: Analysis
     decisions: Decisions | None  # those of our own players, if they were recorded beside the log
 
+    def __repr__(self) -> str:
+        return f"<Replay of {self.path.name}: {len(self.analysis.log.frames):,} frames>"
+
+    def _repr_html_(self) -> str:
+        from touchline.replay.page import embed, render_page  # a summary starts sooner without Jinja
+
+        return embed(render_page(self.analysis, self.decisions, self.path.name), self.path.name)
+
 
 def open_replay(
-    path: Path, task: str | None = None, field: float | None = None, notify: Notify = print, role: str | None = None
+    path: Path | str,
+    task: str | None = None,
+    field: float | None = None,
+    notify: Notify = print,
+    role: str | None = None,
 ) -> Replay:
     """Analyse a log as the games of `task`, or else of the task that it was recorded in, or else as a match."""
-    log = read_log(path)
+    log = read_log(path := Path(path))
     if not len(log.frames):
         return Replay(path, analyse(log), None)
     decisions = _decisions_of(path, log, notify, role)

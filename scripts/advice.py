@@ -1,20 +1,13 @@
-"""`touchline advice`: check an advice file, and show what a learner would get from it."""
+"""`touchline advice`: check an advice file, show what a learner would get from it, and measure what that is worth."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+from touchline.core.errors import InputError
 from touchline.scripts import options
 from touchline.scripts.output import notify, print_result
-
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from touchline.core.game import Game
-    from touchline.learning.rules import Advice
-
-_GAMES_AT_A_TIME = 50
 
 
 def advice(
@@ -26,11 +19,30 @@ def advice(
     ],
     task: Annotated[str, typer.Option("--task", metavar="TASK", help="The task to advise on, such as breakaway-3v2.")],
     games: Annotated[
-        int, typer.Option("--games", metavar="N", min=0, max=1_000_000, help="Sample games to play, or 0 for none.")
-    ] = 200,
+        int | None,
+        typer.Option(
+            metavar="N", min=0, max=1_000_000, help="Sample games (200, or 0 for none), or with --effect a run's games."
+        ),
+    ] = None,
     policy: Annotated[
         str | None,
-        typer.Option("--policy", metavar="NAME|RUN", help="Who plays them: hand-coded, or for gym:ID random."),
+        typer.Option(
+            metavar="NAME|RUN", help="Who plays the sample, if not hand-coded. A run shows where it disagrees."
+        ),
+    ] = None,
+    suggest: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the advice with the thresholds that this run suggests.")
+    ] = None,
+    effect: Annotated[
+        bool, typer.Option("--effect", help="Train with and without each rule, and give each one's gain.")
+    ] = False,
+    runs: Annotated[
+        int | None, typer.Option(metavar="N", min=2, max=1000, help="With --effect: the runs without each rule.")
+    ] = None,
+    learner: Annotated[str | None, typer.Option(metavar="NAME", help="With --effect: the learner.")] = None,
+    preset: Annotated[str | None, typer.Option(metavar="NAME", help="With --effect: the learner's settings.")] = None,
+    jobs: Annotated[
+        int | None, typer.Option(metavar="N", min=1, max=4096, help="With --effect: runs at a time, if not one a core.")
     ] = None,
     seed: options.Seed = 0,
     role: options.Role = None,
@@ -39,85 +51,35 @@ def advice(
     vision: options.Vision = "noisy",
     as_json: options.Json = False,
 ) -> None:
-    """Check advice, and print its ground rules with how often each fires in sample games."""
-    from touchline.experiments.arenas import ArenaOptions, open_arena
+    """Check advice and show how often each rule fires, or measure whether each rule helps."""
     from touchline.experiments.domains import load_domain
-    from touchline.experiments.run.policies import load_policy
-    from touchline.learning.advice import load_advice
 
-    setup = load_domain(task, field, role=role, opponents=opponents)
-    ground, warnings = load_advice(file, setup.task)
-    where = ArenaOptions(vision=vision)
-    where.check_for(setup)
-    policy = policy or ("hand-coded" if "hand-coded" in setup.policies else "random")
-    player = load_policy(policy, setup, notify)
-    for warning in warnings:
-        notify(f"Warning: {warning}")
+    domain = load_domain(task, field, role=role, opponents=opponents)
+    training = _given(runs=runs, learner=learner, preset=preset, jobs=jobs)
+    if effect:
+        from touchline.experiments.advice.effect import measure_effect
+        from touchline.scripts.progress import JobProgress
 
-    if games and ground.rules:
-        from touchline.experiments.arenas.seeds import Purpose, game_seeds
+        for option in _given(policy=policy, suggest=suggest):
+            raise InputError(f"--effect trains its own runs, so it takes no --{option}. Give those in two commands.")
+        keys = _given(games=games, role=role, opponents=opponents, field=field) | training
+        found = measure_effect(file, task, seed=seed, vision=vision, notify=notify, progress=JobProgress, **keys)
+        print_result(str(found), found.figures(), as_json=as_json)
+        return
 
-        seeds = game_seeds(Purpose.TESTING, seed, games)
-        with open_arena(setup, where, notify) as arena:
-            starts = range(0, games, _GAMES_AT_A_TIME)
-            figures = _figures(ground, (arena.play(player, seeds[i : i + _GAMES_AT_A_TIME]) for i in starts))
-    else:
-        figures = _figures(ground, ())
-    figures = {"task": setup.task.name, "policy": policy, **figures, "warnings": warnings}
-    print_result(_listing(figures), figures, as_json=as_json)
+    from touchline.experiments.advice.review import Review
+    from touchline.experiments.run.storage import write_text
 
-
-def _figures(ground: "Advice", batches: "Iterable[list[Game]]") -> dict[str, Any]:
-    """The ground rules and added features, with the decisions and games in which each rule held."""
-    import numpy as np
-
-    from touchline.learning.advice.printing import format_conditions, format_feature, format_rule
-
-    n_games = n_decisions = 0
-    in_decisions, in_games = np.zeros((2, len(ground.rules)), np.int64)
-    for games in batches:
-        states = [np.concatenate([own.features for own in game.trajectories]) for game in games]
-        holds = ground.holds(np.concatenate(states))
-        n_games += len(games)
-        n_decisions += len(holds)
-        in_decisions += holds.sum(axis=0)
-        for in_one_game in np.split(holds, np.cumsum([*map(len, states[:-1])], dtype=int)):
-            in_games += in_one_game.any(axis=0)
-    return {
-        "games": n_games,
-        "decisions": n_decisions,
-        "rules": [
-            {
-                "label": rule.label,
-                "text": format_rule(rule, ground.task),
-                "conditions": format_conditions(rule.conditions),
-                "preferred": rule.preferred,
-                "over": rule.over,
-                "beta": rule.beta,
-                "fired_decisions": int(in_decisions[i]),
-                "fired_games": int(in_games[i]),
-            }
-            for i, rule in enumerate(ground.rules)
-        ],
-        "features": [{"name": feature.name, "definition": format_feature(feature)} for feature in ground.features],
-    }
+    for option in training:
+        raise InputError(f"--{option} is for the training that --effect does. Add that, or leave it out.")
+    if suggest and suggest.exists():
+        raise InputError(f"{suggest} is already there. Give --suggest a new file, so that no advice is lost.")
+    review = Review(file, domain, policy, seed=seed, vision=vision, notify=notify, **_given(games=games))
+    if suggest:
+        write_text(suggest, review.suggest())
+        notify(f"Wrote {suggest}. Check it with --effect.")
+    print_result(str(review), review.figures, as_json=as_json)
 
 
-def _listing(figures: dict[str, Any]) -> str:
-    games, decisions = figures["games"], figures["decisions"]
-    heading = f"# {figures['task']}. Ground rules: {len(figures['rules'])}. Added features: {len(figures['features'])}."
-    if games:
-        heading += f" Sample games played by {figures['policy']}."
-    blocks = [heading]
-    for rule in figures["rules"]:
-        comment = f"# {rule['label'].partition(':')[0]}"
-        if fired := rule["fired_decisions"]:
-            comment += f" fires in {fired:,} of {decisions:,} decisions ({fired / decisions:.1%})"
-            comment += f" and {rule['fired_games']:,} of {games:,} games"
-        elif games:
-            comment += " never fires in this sample"
-        blocks.append(f"{comment}\n{rule['text']}")
-    # A feature in brackets is its own definition.
-    if named := [feature for feature in figures["features"] if feature["name"] != feature["definition"]]:
-        blocks.append("\n".join(f"# {feature['name']} = {feature['definition']}" for feature in named))
-    return "\n\n".join(blocks)
+def _given(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}

@@ -1,7 +1,7 @@
 """From what a user gives as `--policy` to something that an arena can play."""
 
+import os
 from collections.abc import Callable
-from pathlib import Path
 
 from touchline.core.errors import InputError
 from touchline.core.plugins import blaming, is_plugin
@@ -16,6 +16,7 @@ from touchline.learning.functions import unnest
 from touchline.learning.learners import learner_class
 from touchline.learning.parts import Parts
 from touchline.learning.rules import Advice
+from touchline.learning.texts import is_advice_text
 from touchline.soccer.tasks import Setup
 
 Notify = Callable[[str], None]
@@ -27,7 +28,7 @@ def load_policy(name: str, setup: Domain, notify: Notify = lambda _: None, visio
     For several roles it may be one for each. `notify` is told how a run's conditions differ from those of `setup` and
     `vision`.
     """
-    if name and name not in setup.policies and Path(name).is_dir():
+    if name and name not in setup.policies and os.path.isdir(name):
         policies = final_policies(Run(name), setup)
         _compare(Run(name), setup, notify, vision)
         return policies
@@ -130,9 +131,9 @@ def advice_by_role(name: str, setup: Domain, notify: Notify = lambda _: None) ->
         return {role: advice for role, advice in found.items() if advice is not None}
     if not _is_advice(name):
         return {}
-    from touchline.learning.advice import read_advice  # other policies start sooner without the parser
+    from touchline.learning.advice import advice_name, read_advice  # other policies start sooner without the parser
 
-    advised, warnings = advise_roles(read_advice(name), name, setup)
+    advised, warnings = advise_roles(read_advice(name), advice_name(name), setup)
     for warning in warnings:
         notify(f"Warning: {warning}")
     return advised
@@ -167,7 +168,7 @@ def _run_advice(run: Run, task: Task) -> Advice | None:
 
 
 def _is_advice(name: str) -> bool:
-    return name.endswith(".advice") or Path(name).is_file()
+    return name.endswith(".advice") or is_advice_text(name) or os.path.isfile(name)
 
 
 def _compare(run: Run, setup: Domain, notify: Notify, vision: str | None) -> None:

@@ -31,6 +31,7 @@ from touchline.experiments.run.format import (
     MANIFEST,
     MODEL,
     NOTES,
+    REPORT,
     ROLES,
     WRITE_AGAIN,
     Level,
@@ -38,6 +39,7 @@ from touchline.experiments.run.format import (
 )
 from touchline.experiments.run.games import unpack_games
 from touchline.experiments.run.storage import check_format, read_arrays, reading
+from touchline.experiments.viewing import viewable
 from touchline.learning.functions import QFunction, load_function
 from touchline.learning.learners import LearnerSettings, choose_settings
 from touchline.soccer.tasks import Setup
@@ -62,7 +64,7 @@ class Summary:
 
 def find_run(folder: Path | str | None) -> "Run | None":
     """The run in this folder, if one is there to be resumed."""
-    return Run(folder) if folder and Path(folder, MANIFEST).exists() else None
+    return Run(folder) if folder and os.path.exists(Path(folder, MANIFEST)) else None
 
 
 class Run:
@@ -78,6 +80,15 @@ class Run:
             stored = json.loads(path.read_bytes())
             check_format(path, stored["format"], FORMAT)
             self.manifest = Manifest.model_validate(stored)
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.folder)!r})"
+
+    def _repr_html_(self) -> str | None:
+        from touchline.replay.page import embed  # playing a run starts sooner without Jinja
+
+        path = self.root.folder / REPORT
+        return embed(path.read_text(encoding="utf-8"), self.folder.name) if path.is_file() else None
 
     @cached_property
     def root(self) -> "Run":
@@ -226,7 +237,7 @@ class Run:
         """The games of one batch, counting from 0."""
         with read_arrays(self.batch_path(index), _BATCH_REMEDY) as arrays:
             self._check_width(arrays["last_features"].shape[1])
-            return unpack_games(dict(arrays))
+            return viewable(unpack_games(dict(arrays)), self)
 
     def _check_width(self, features: int) -> None:
         if features != len(self.manifest.features):

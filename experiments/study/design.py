@@ -31,6 +31,7 @@ from touchline.experiments.training.sources import gather_sources
 from touchline.learning import advice
 from touchline.learning.fixed import BY_ADVICE, users_policy
 from touchline.learning.learners import choose_settings
+from touchline.learning.texts import is_advice_text
 from touchline.learning.transfer import mapping, method_classes
 
 BASELINE = "baseline"
@@ -249,9 +250,7 @@ class _Part:
             if is_plugin(policy):
                 users_policy(policy)
         if name := fields.get("advice"):
-            is_text = len(name.split()) > 2 and not (
-                name.endswith(".advice") or os.path.isfile(self._path.parent / name)
-            )
+            is_text = is_advice_text(name) and not os.path.isfile(self._path.parent / name)
             fields["advice"] = name if is_text else advice.read_advice(self._locate(name, advice.examples()))
             advice.parse_advice(fields["advice"], task, "advice" if is_text else name)
         if name := fields.get("mapping"):

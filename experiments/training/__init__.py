@@ -31,7 +31,7 @@ from touchline.experiments.training.levels import can_measure, measure_final_pol
 from touchline.experiments.training.manifest import describe, keep_description
 from touchline.experiments.training.self_play import facing_past, keep_past, split_sides, turn_games
 from touchline.experiments.training.sources import Notify, StoredSource, gather_sources, keep_sources
-from touchline.learning.advice import read_advice
+from touchline.learning.advice import advice_name, read_advice
 from touchline.learning.fixed import BY_ADVICE
 from touchline.learning.learners import LEARNERS, LearnerSettings, choose_settings, learner_class
 from touchline.learning.loop import TrainingLoop
@@ -62,8 +62,8 @@ def train(
 ) -> Run:
     """Train until the run in `out`, or in a new folder under runs/, has this many games, and write its report.
 
-    `advice` and `mapping` are files, and `sources` are runs or folders of runs to transfer from. With `policy`, that
-    is played and nothing is learned. With `self_play`, both sides play so many games.
+    `advice` is a file or a text, `mapping` a file, and `sources` runs or folders of runs to transfer from. With
+    `policy`, that is played and nothing is learned. With `self_play`, both sides play so many games.
     On resuming, what is not given is as the run had it. `notify` takes sentences for the user. `progress` is given
     the scores so far when play begins, and what it yields is called with games as they end.
     """
@@ -79,7 +79,7 @@ def train(
         settings, advice = choose_settings("fixed", overrides={"policy": name}), policy if name == BY_ADVICE else None
     given: dict[str, Any] = {"seed": seed, "settings": settings, "arena": options, "transfer": transfer}
     if advice is not None:
-        given |= {"advice": read_advice(advice), "advice_name": str(advice)}
+        given |= {"advice": read_advice(advice), "advice_name": advice_name(advice)}
     if mapping is not None:
         from touchline.learning.transfer.mapping import read_mapping
 

@@ -10,14 +10,14 @@ from touchline import EXAMPLES
 from touchline.core.task import Task
 from touchline.learning.advice.parser import MAX_CHARACTERS, parse
 from touchline.learning.advice.program import Grounded, ground
-from touchline.learning.texts import read_text
+from touchline.learning.texts import is_advice_text, read_text
 
-__all__ = ["Grounded", "examples", "load_advice", "parse_advice", "read_advice"]
+__all__ = ["Grounded", "advice_name", "examples", "load_advice", "parse_advice", "read_advice"]
 
 
 def load_advice(path: str | Path, task: Task) -> Grounded:
-    """The ground advice and warnings for a file, or for one of the `examples`. Raises InputError at a mistake."""
-    return parse_advice(read_advice(path), task, str(path))
+    """The ground advice and warnings for a file, one of the `examples` or a text. Raises InputError at a mistake."""
+    return parse_advice(read_advice(path), task, advice_name(path))
 
 
 def parse_advice(text: str, task: Task, source_name: str = "advice") -> Grounded:
@@ -29,9 +29,16 @@ def parse_advice(text: str, task: Task, source_name: str = "advice") -> Grounded
 
 
 def read_advice(path: str | Path) -> str:
-    """The text of a file or, if there is no file of that name, of one of the `examples`."""
+    """The text of a file or, if there is no file of that name, of one of the `examples`. Advice is its own text."""
+    if is_advice_text(path):
+        return str(path)
     shipped = examples()
     return read_text(path, "advice", shipped, MAX_CHARACTERS, f"one of the examples: {', '.join(shipped)}")
+
+
+def advice_name(path: str | Path) -> str:
+    """What messages call something that `read_advice` takes."""
+    return "advice" if is_advice_text(path) else str(path)
 
 
 def examples() -> dict[str, Path]:

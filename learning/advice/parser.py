@@ -84,7 +84,7 @@ def parse(text: str, source: str) -> list[Statement]:
     """The statements of `text`. `source` names it in messages."""
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"{source} has more than {MAX_CHARACTERS:,} characters, the most that advice may have.")
-    parser = _grammar().parse_interactive(re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")))
+    parser = _grammar().parse_interactive(plain_lines(text))
     tokens: list[Token] = []
     depth = 0
     try:
@@ -103,6 +103,16 @@ def parse(text: str, source: str) -> list[Statement]:
         return _TreeBuilder(source).transform(tree)
     except VisitError as error:
         raise error.orig_exc from None
+
+
+def plain_lines(text: str) -> str:
+    """With no byte-order mark, and one kind of line end. Places and tokens refer to this."""
+    return re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+
+
+def lex(text: str) -> list[Token]:
+    """The tokens of a text that `parse` accepts."""
+    return list(_grammar().lex(plain_lines(text)))
 
 
 @cache

@@ -1,9 +1,25 @@
 """Ground advice as text in the advice language, with every number exact."""
 
 from collections.abc import Sequence
+from html import escape
 
 from touchline.core.task import Task
-from touchline.learning.rules import AddedFeature, Condition, LinearFeature, Rule, Terms
+from touchline.learning.rules import AddedFeature, Advice, Condition, LinearFeature, Rule, Terms
+
+
+class PrintableAdvice(Advice):
+    """Ground advice that prints in the advice language, and that a notebook shows as a table."""
+
+    def __repr__(self) -> str:
+        return "\n\n".join(f"# {source}\n{text}" for source, text in self._listing())
+
+    def _repr_html_(self) -> str:
+        row = '<tr><th>{}</th><td><pre style="margin: 0; text-align: left">{}</pre></td></tr>'
+        rows = "".join(row.format(*map(escape, cells)) for cells in self._listing())
+        return f"<table><caption>Ground rules for {escape(self.task.name)}</caption>{rows}</table>"
+
+    def _listing(self) -> list[tuple[str, str]]:
+        return [(rule.label.partition(":")[0], format_rule(rule, self.task)) for rule in self.rules]
 
 
 def format_rule(rule: Rule, task: Task) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
+from html import escape
 from typing import NamedTuple
 
 from touchline.core.task import Task
@@ -10,7 +11,7 @@ from touchline.learning.advice.feasibility import Feasibility
 from touchline.learning.advice.formulas import Inequality, Reader
 from touchline.learning.advice.grounding import Conjunction, Grounder
 from touchline.learning.advice.parser import parse
-from touchline.learning.advice.printing import format_conclusion
+from touchline.learning.advice.printing import PrintableAdvice, format_conclusion
 from touchline.learning.advice.syntax import (
     Actions,
     Addition,
@@ -23,15 +24,18 @@ from touchline.learning.advice.syntax import (
     Statement,
     Written,
     nearest,
-    terms_in,
+    walk,
 )
 from touchline.learning.advice.vocabulary import Binding, Vocabulary, unique
-from touchline.learning.rules import AddedFeature, Advice, LinearFeature, Rule
+from touchline.learning.rules import AddedFeature, LinearFeature, Rule
 
 
 class Grounded(NamedTuple):
-    advice: Advice
+    advice: PrintableAdvice
     warnings: list[str]
+
+    def _repr_html_(self) -> str:
+        return self.advice._repr_html_() + "".join(f"<p>Warning: {escape(warning)}</p>" for warning in self.warnings)
 
 
 @dataclass(frozen=True)
@@ -57,15 +61,22 @@ def ground(statements: Sequence[Statement], task: Task) -> Grounded:
     return _Program(statements, task).ground()
 
 
+def rule_places(statements: Sequence[Statement], task: Task) -> list[Place]:
+    """Where each rule or skill begins, in the order in which the ground rules' labels number them."""
+    return [pattern.at for pattern in _Program(statements, task).rules]
+
+
 class _Program:
     def __init__(self, statements: Sequence[Statement], task: Task) -> None:
         self._task = task
         self._vocabulary = Vocabulary(task)
         self._warnings: list[tuple[Place, str]] = []
-        self._rules: list[_Pattern] = []
+        self.rules: list[_Pattern] = []
         self._additions: list[_Pattern] = []
 
-        self._mentioned = {term.predicate for statement in statements for term in terms_in(statement.body)}
+        self._mentioned = {
+            node.predicate for each in statements for node in walk(each.body) if isinstance(node, Written)
+        }
         built_in = self._defining(parse(task.definitions, f"the definitions of {task.name}"))
         own = self._defining(statements)
         self._reader = Reader(self._vocabulary, built_in | own)
@@ -103,9 +114,9 @@ class _Program:
     def _read(self, statement: Statement) -> None:
         match statement:
             case IfThen(at, body, preferred, over, beta):
-                self._rules.append(self._pattern(at, body, preferred, over, beta))
+                self.rules.append(self._pattern(at, body, preferred, over, beta))
             case Clause(head, body, over) if self._is_skill(statement):
-                self._rules.append(self._pattern(head.at, body, (head,), over or (Group(head.at),), is_skill=True))
+                self.rules.append(self._pattern(head.at, body, (head,), over or (Group(head.at),), is_skill=True))
             case Addition(at, head, body):
                 self._additions.append(self._pattern(at, body, (head,)))
 
@@ -160,7 +171,7 @@ class _Program:
         additions = [(addition, list(self._instances(addition))) for addition in self._additions]
         skills: set[str] = set()
         rules: list[Rule] = []
-        for number, pattern in enumerate(self._rules, 1):
+        for number, pattern in enumerate(self.rules, 1):
             instances = list(self._instances(pattern))
             if pattern.is_skill:
                 skills.update(instance.preferred for instance in instances)
@@ -185,7 +196,7 @@ class _Program:
                 problem = f"this 'Add to' is skipped, as there is no learned skill '{skill} :- …' to extend."
                 self._warnings.append((addition.at, problem))
         skipped = tuple((at.line, problem) for at, problem in sorted(self._warnings))
-        advice = Advice(self._task, _needed(self._grounder.added, rules), tuple(rules), skipped)
+        advice = PrintableAdvice(self._task, _needed(self._grounder.added, rules), tuple(rules), skipped)
         return Grounded(advice, [f"{at}: {problem}" for at, problem in sorted(self._warnings)])
 
     def _report(self, pattern: _Pattern, instances: int, impossible: Sequence[str]) -> None:

@@ -150,6 +150,10 @@ class Clause:
     body: Body
     over: Actions = ()
 
+    @property
+    def at(self) -> Place:
+        return self.head.at
+
 
 @dataclass(frozen=True)
 class Addition:
@@ -163,10 +167,9 @@ class Addition:
 Statement = IfThen | Clause | Addition
 
 
-def terms_in(node: object) -> Iterator[Written]:
-    """The outermost terms in any part of the tree."""
-    if isinstance(node, Written):
-        yield node
-    elif isinstance(node, tuple) or is_dataclass(node):
+def walk(node: object) -> Iterator[object]:
+    """Any part of the tree and all that is in it, down to the outermost terms."""
+    yield node
+    if isinstance(node, tuple) or is_dataclass(node):
         for part in node if isinstance(node, tuple) else vars(node).values():
-            yield from terms_in(part)
+            yield from walk(part)

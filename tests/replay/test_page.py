@@ -1,11 +1,14 @@
-"""The viewer in real Chromium. The page's clock is Playwright's, so no test depends on this machine's speed."""
+"""The viewer in real browsers. In play the page's clock is Playwright's, so no test depends on this machine's speed."""
 
+import io
 import shutil
+import subprocess
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from PIL import Image
+from playwright.sync_api import expect
 
 from touchline.core.game import Outcome
 from touchline.experiments.arenas.embedded import EmbeddedArena
@@ -31,18 +34,10 @@ HOSTILE = "</script><img src=x onerror=alert(1)><!--<script>{{7*7}}'\"&amp;"
 WHITE, GOLD, BLUE = [255, 255, 255], [255, 210, 63], [98, 182, 255]
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium")):
-        pytest.skip("chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
 @pytest.fixture
-def show(browser, tmp_path):
+def show(chromium, tmp_path):
     """Open a page's text. The test fails if the page complains, or asks for anything but itself."""
-    page, complaints, path = browser.new_page(viewport={"width": 1300, "height": 900}), [], tmp_path / "page.html"
+    page, complaints, path = chromium.new_page(viewport={"width": 1300, "height": 900}), [], tmp_path / "page.html"
     page.on("console", lambda message: complaints.append(message.text))
     page.on("pageerror", lambda error: complaints.append(error.stack))
     page.on("dialog", lambda dialog: (complaints.append(dialog.message), dialog.dismiss()))
@@ -379,6 +374,42 @@ def test_on_a_phone_nothing_is_hidden_or_cut_off(show, advised):
     expect(page.locator(".clock")).to_be_visible()
     for part in ("html", ".choice", ".status", ".clock", ".caption", ".q-note"):
         assert page.locator(part).evaluate("part => part.scrollWidth <= part.clientWidth"), part
+
+
+def open_in(tab, text, folder, width):
+    (folder / "page.html").write_text(text, encoding="utf-8")
+    tab.open(folder / "page.html", width)
+    tab.evaluate("new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn)))")
+
+
+def gold_pixels(png):
+    return np.isclose(np.array(Image.open(io.BytesIO(png)).convert("RGB")), GOLD, atol=12).all(axis=2).sum()
+
+
+@pytest.mark.parametrize("width", [1280, 390])
+def test_each_browser_draws_and_steps_at_the_width_of_a_laptop_and_of_a_phone(tab, advised, tmp_path, width):
+    analysis, noted = advised
+    open_in(tab, render_page(analysis, noted), tmp_path, width)
+    tab.click("[aria-label='Next decision']")
+    tab.type(".")
+    shown = tab.evaluate("['.clock', '.choice code'].map((part) => document.querySelector(part).textContent)")
+    assert shown == [f"cycle {noted.cycle[2]}", noted.action_names[noted.action[2]]]
+    edges = tab.evaluate("[...document.querySelectorAll('main *')].map((part) => part.getBoundingClientRect().right)")
+    assert 0.9 * width < max(edges) <= width
+    assert gold_pixels(tab.picture()) > 6 * 50  # three attackers, on the pitch and in the pass network
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="Poppler is not installed")
+def test_each_browser_prints_the_frame_in_view_on_one_sheet_without_the_controls(tab, advised, tmp_path):
+    analysis, noted = advised
+    open_in(tab, render_page(analysis, noted), tmp_path, 1280)
+    tab.type("..")
+    pdf = tab.print()
+    text = subprocess.run(["pdftotext", "-", "-"], input=pdf, capture_output=True, check=True).stdout.decode()
+    assert text.count("\f") == 1
+    assert all(words in text for words in (f"cycle {noted.cycle[2]}", "Heat map", "Pass network", "rule 1"))
+    assert "zoom" not in text and "Jump to" not in text
+    assert gold_pixels(subprocess.run(["pdftoppm", "-png"], input=pdf, capture_output=True, check=True).stdout) > 6 * 50
 
 
 def test_a_report_plays_the_games_that_its_models_really_play(show, tmp_path):

@@ -1,0 +1,139 @@
+"""What each rule of some advice is worth to a learner: a study with all of it, with none, and without each rule."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import asdict, dataclass
+from math import isnan
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from touchline.core.errors import InputError
+from touchline.experiments.domains import load_domain
+from touchline.experiments.report.numbers import show, show_interval
+from touchline.experiments.report.statistics import difference
+from touchline.experiments.study.results import Arm
+from touchline.experiments.study.runner import OnJobDone, run_study
+from touchline.learning.advice import advice_name, parse_advice, read_advice
+from touchline.learning.advice.editing import Document
+from touchline.replay.page import environment
+
+GAMES, RUNS = 125, 30
+# Each rule costs as much as a whole arm of a study.
+MOST_RULES = 100
+
+
+@dataclass(frozen=True)
+class Gain:
+    """How much better the learner does with this than without it, in score a game. Higher is better in every role."""
+
+    label: str  # "all" or "rule 1"
+    text: str
+    score_without: float
+    gain: float
+    ci_low: float
+    ci_high: float
+    verdict: str  # helps, harms, idle or unclear
+
+
+@dataclass(frozen=True, repr=False)
+class Effect:
+    task: str
+    score_name: str
+    lower_is_better: bool
+    runs: int
+    games: int
+    score: float  # with the whole advice
+    whole: Gain
+    rules: list[Gain]
+    warnings: list[str]
+
+    def figures(self) -> dict[str, Any]:
+        """What `advice --effect --json` prints."""
+        return asdict(self, dict_factory=lambda pairs: {key: None if value != value else value for key, value in pairs})
+
+    def sentences(self) -> list[str]:
+        whole, lower = self.whole, " Lower is better in this role." * self.lower_is_better
+        return [
+            f"Over its first {self.games:,} games of {self.task}, the learner averages {show(self.score)} "
+            f"{self.score_name} with the advice and {show(whole.score_without)} with none, in {self.runs:,} runs "
+            f"of each.{lower}",
+            "A rule's gain is what is lost by leaving it out. All the intervals hold together 95% of the time.",
+        ]
+
+    def rows(self) -> list[tuple[str, ...]]:
+        """The table, with its headings first."""
+        form = "+.3f" if max(abs(self.score), abs(self.whole.score_without)) < 2 else "+.2f"
+        return [("", "gain", "interval", "verdict", "")] + [
+            (one.label, show(one.gain, form), show_interval(one.ci_low, one.ci_high, form), one.verdict, one.text)
+            for one in (self.whole, *self.rules)
+        ]
+
+    def __repr__(self) -> str:
+        rows = self.rows()
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = ["  ".join([*map(str.ljust, row[:-1], widths), " ".join(row[-1].split())]).rstrip() for row in rows]
+        return "\n".join([*self.sentences(), "", *lines])
+
+    def _repr_html_(self) -> str:
+        return environment(__package__).get_template("effect.html").render(effect=self)
+
+
+def measure_effect(
+    advice: Path | str,
+    task: str,
+    *,
+    runs: int = RUNS,
+    games: int = GAMES,
+    jobs: int | None = None,
+    notify: Callable[[str], None] = lambda _: None,
+    progress: Callable[[int, list[str]], AbstractContextManager[OnJobDone | None]] = lambda *_: nullcontext(),
+    **keys: Any,
+) -> Effect:
+    """`advice` is a file, an example or a text. `keys` are those of a study's file, such as `seed`, `role` and
+    `learner`. The other arguments are `run_study`'s."""
+    if runs < 2:
+        raise InputError("An interval takes at least 2 runs.")
+    text, name = read_advice(advice), advice_name(advice)
+    target = load_domain(task, keys.get("field"), role=keys.get("role")).task
+    ground, warnings = parse_advice(text, target, name)
+    document = Document(text, target, name)
+    written = document.rules()
+    if not ground.rules:
+        raise InputError(" ".join(warnings))
+    if len(written) > MOST_RULES:
+        raise InputError(f"{name} has {len(written):,} rules, and the most to measure is {MOST_RULES}. Split it.")
+    for warning in warnings:
+        notify(f"Warning: {warning}")
+
+    # Arms with the same advice are run once. A rule that gives no ground rule changes nothing.
+    in_use = {rule.label.partition(":")[0] for rule in ground.rules}
+    texts = {"none": "", "all": document.text}
+    for index, label in enumerate(labels := [f"rule {i + 1}" for i in range(len(written))]):
+        rest = "" if in_use == {label} else document.without(index)
+        texts[f"without-{index + 1}"] = rest if label in in_use else document.text
+    arms = {arm: {"advice": own} for arm, own in texts.items()}
+    scenario = {"task": task, "baseline": "all", "arms": arms}
+    study = {"runs": runs, "games": games, **keys, "scenarios": {"effect": scenario}}
+    (results,) = run_study(study, jobs=jobs, notify=notify, progress=progress).results.scenarios
+
+    advised, withheld = results.arms["all"], [results.arms[arm] for arm in arms if arm != "all"]
+    whole, *rules = (
+        _gain(label, rule, advised, other, target.sign, len(withheld))
+        for label, rule, other in zip(["all", *labels], ["", *written], withheld, strict=True)
+    )
+    score = float(advised.scores.mean())
+    return Effect(target.name, target.score_name, target.lower_is_better, runs, games, score, whole, rules, warnings)
+
+
+def _gain(label: str, text: str, advised: Arm, other: Arm, sign: float, comparisons: int) -> Gain:
+    without = float(other.scores.mean())
+    if np.array_equal(advised.scores, other.scores):
+        return Gain(label, text, without, 0.0, 0.0, 0.0, "idle")
+    # Runs of one seed have the same starts and noise, so they are paired.
+    own, others = ((sign * arm.scores.mean(axis=1), [[trial.seed] for trial in arm.trials]) for arm in (advised, other))
+    estimate = difference(*own, *others)
+    low, high = map(float, estimate.interval(comparisons))
+    verdict = "unclear" if isnan(low) or low <= 0 <= high else "helps" if low > 0 else "harms"
+    return Gain(label, text, without, float(estimate.mean), low, high, verdict)

@@ -1,8 +1,15 @@
-"""Our KeepAway players against the UT Austin benchmark's, 3v2 on 20 m, under the official server's own referee.
+"""Our players against other people's, on the official server. Nothing was trained or tuned against those.
 
     python benchmarks/cross_play.py [--cycles 30000] [--policy hand-coded] [PAIRING...]
+    python benchmarks/cross_play.py --attack [--games 4000] [--seeds 5] [--tests 100] [--runs DIR] [TASK...]
+    python benchmarks/cross_play.py --defend [--tests 100] [TASK...]
 
-A pairing is keepers-takers-view, such as ours-ut-360. Needs `rcssserver` and `keepaway_player` on PATH.
+A pairing is keepers-takers-view, such as ours-ut-360: our KeepAway players and the UT Austin benchmark's, 3v2 on 20 m,
+under the server's own referee. Our takers are `basic`.
+
+`--attack` trains runs with the defaults, and plays each of them and `hand-coded` against the UT Austin takers or
+helios-base's defence. `--defend` plays each of our built-in opponents against their keepers or attackers. Our trainer
+referees both, and every team gets the same starts. See peers.py for what must be installed.
 """
 
 import argparse
@@ -15,31 +22,38 @@ from itertools import pairwise
 from pathlib import Path
 
 import peers
+from levels import FIRST_SEED, options, trained
+from scipy import stats
 
+from touchline.core.policy import RolePolicies
 from touchline.experiments.arenas.live.joining import compile_live
 from touchline.experiments.arenas.live.team import Team
+from touchline.experiments.arenas.match import Result
 from touchline.experiments.run.policies import load_policy
 from touchline.rcssserver.native import start_native
-from touchline.soccer.tasks import load_task
+from touchline.soccer.tasks import Setup, load_task
 
 PAIRINGS = ("ut-ut-360", "ours-ut-360", "ut-ours-360", "ut-ut-90", "ours-ut-90", "ut-ours-90")
+TASKS = ("breakaway-3v2", "breakaway-4v3", "breakaway-5v4", "keepaway-3v2")
 
 
 def episodes(pairing: str, policy: str, cycles: int) -> list[float]:
     """The length in seconds of each episode in so many cycles. The last is cut short, so a long mean is a low one."""
     keepers, takers, view = pairing.split("-")
-    setup = load_task("keepaway-3v2")
+    setup = load_task("keepaway-3v2", opponents="basic")
     compile_live(setup)
-    options = peers.UT_OPTIONS | {"visible_angle": view, "keepaway_start": "3"}
+    settings = peers.UT_OPTIONS | {"visible_angle": view, "keepaway_start": "3"}
     with tempfile.TemporaryDirectory() as logs:
-        with ThreadPoolExecutor() as pool, ExitStack() as stack, start_native(options, log_dir=Path(logs)) as server:
+        with ThreadPoolExecutor() as pool, ExitStack() as stack, start_native(settings, log_dir=Path(logs)) as server:
             joined = 0
             for role, whose in (("keepers", keepers), ("takers", takers)):
                 joined += peers.UT_SIZES[role]
                 if whose == "ut":
                     peers.field(stack, server, "ut", role, peers.UT_SIZES[role])
                 else:
-                    team = Team(setup, role, lambda _: None, load_policy(policy, setup, print))
+                    team = Team(
+                        setup, role, lambda _: None, load_policy(policy, setup, print) if role == "keepers" else None
+                    )
                     playing = pool.submit(team.play, server)  # it ends when the server goes
                     while peers.glance(server).players < joined:
                         if playing.done():
@@ -51,14 +65,73 @@ def episodes(pairing: str, policy: str, cycles: int) -> list[float]:
     return [(end - start) / 10 for start, end in pairwise(starts)]
 
 
+def scores(setup: Setup, policy: RolePolicies | None, games: int) -> list[float]:
+    """Our learners with this policy against their opponents or, with None, their learners against our opponents.
+
+    helios-base needs its usual cone, and both teams then get the true state. The first team to join is on the left.
+    """
+    ours, theirs = setup.roles[:2]
+    program, vision, view = ("helios", "full", "90") if setup.spec.has_goal else ("ut", "noisy", "360")
+    settings = setup.server_options(vision) | {"coach": "true", "synch_mode": "true", "visible_angle": view}
+    settings |= {"synch_offset": peers.UT_OPTIONS["synch_offset"]} if program == "ut" else {}
+    role, results = ours if policy is not None else "+".join(setup.side(defends=True)), list[Result]()
+    team = Team(setup, role, lambda _: None, policy, refereed=True, seed=FIRST_SEED, report=results.append)
+    compile_live(setup)
+    with ThreadPoolExecutor() as pool, ExitStack() as stack, start_native(settings) as server:
+        if policy is None:
+            peers.skip_shirts(server, ours, 11 - setup.spec.learners if program == "helios" else 0)
+            peers.field(stack, server, program, ours, setup.spec.learners)
+        playing = pool.submit(team.play, server, games)
+        if policy is not None:
+            while peers.glance(server).players < setup.spec.learners:
+                if playing.done():
+                    playing.result()
+            peers.field(stack, server, program, theirs, setup.spec.opponents, goalie=setup.spec.has_goal)
+        playing.result()
+    if team.tally.missed_cycles:
+        print(f"  Our players missed {team.tally.missed_cycles} of {team.tally.cycles} cycles.")
+    return [result.score for result in results]
+
+
+def show(label: str, found: list[float]) -> None:
+    """The mean with its 95% interval: Wilson's for goals, and otherwise Student's."""
+    if set(found) <= {0, 1}:
+        low, high = stats.binomtest(int(sum(found)), len(found)).proportion_ci(method="wilson")
+    else:
+        low, high = stats.ttest_1samp(found, 0).confidence_interval()
+    print(f"  {label:12}{statistics.fmean(found):8.2f}  ({low:.2f} to {high:.2f})", flush=True)
+
+
+def attack(task: str, arguments: argparse.Namespace) -> None:
+    setup = load_task(task)
+    show("hand-coded", scores(setup, "hand-coded", arguments.tests))
+    for seed in range(FIRST_SEED, FIRST_SEED + arguments.seeds):
+        with trained(setup, arguments, seed) as run:
+            show(f"seed {seed}", scores(setup, load_policy(str(run.folder), setup), arguments.tests))
+
+
+def defend(task: str, arguments: argparse.Namespace) -> None:
+    for name in load_task(task).spec.families():
+        show(name, scores(load_task(task, opponents=name), None, arguments.tests))
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("pairings", nargs="*", default=PAIRINGS, metavar="PAIRING")
-    parser.add_argument("--cycles", type=int, default=30_000)
-    parser.add_argument("--policy", default="hand-coded", help="our keepers' policy, or a run")
+    parser = options(__doc__, ())
+    for part in (attack, defend):
+        parser.add_argument(f"--{part.__name__}", dest="part", action="store_const", const=part)
+    parser.set_defaults(games=4000)
+    parser.add_argument("--seeds", type=int, default=5, help="runs for each task")
+    parser.add_argument("--tests", type=int, default=100, help="games for each of our teams")
+    parser.add_argument("--cycles", type=int, default=30_000, help="for each pairing")
+    parser.add_argument("--policy", default="hand-coded", help="our keepers' policy in a pairing, or a run")
     arguments = parser.parse_args()
+    if arguments.part:
+        for task in arguments.tasks or TASKS:
+            print(task)
+            arguments.part(task, arguments)
+        return
     print(f"{'keepers-takers-view':22}{'episodes':>9}{'mean, s':>10}{'± s.e.':>8}{'median':>8}{'longest':>9}")
-    for pairing in arguments.pairings:
+    for pairing in arguments.tasks or PAIRINGS:
         lengths = episodes(pairing, arguments.policy, arguments.cycles)
         mean, error = statistics.fmean(lengths), statistics.pstdev(lengths) / len(lengths) ** 0.5
         middle = statistics.median(lengths)

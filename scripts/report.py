@@ -12,6 +12,9 @@ from touchline.scripts import options
 from touchline.scripts.output import notify, print_result
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from touchline.experiments.report.cross_table import CrossTable
     from touchline.experiments.study.writing import Report
 
 
@@ -34,6 +37,7 @@ def report(
     Runs whose settings differ only in the seed count as one method. A study need not have finished.
     """
     from touchline.experiments.report import write_report
+    from touchline.experiments.report.cross_table import cross_tables, render
     from touchline.experiments.run import MANIFEST, REPORT
     from touchline.experiments.study.folder import DERIVED, JOBS, RECORD, StudyFolder
     from touchline.experiments.study.gathering import find_runs, gather
@@ -46,13 +50,14 @@ def report(
         raise InputError(f"{folders[0]} has no {JOBS}/, from which a study's report is made. Put that folder back.")
     runs = [] if is_study else find_runs(folders)
     if len(runs) == 1 and out is None and (folders[0] / MANIFEST).exists():
-        write_report(runs[0])
+        tables, *_ = (write_report(member) for member in runs[0].members())
         test, page = runs[0].final_test(), folders[0] / REPORT
-        lines = [f"Report: {page}"]
+        lines = [*map(str, tables), f"Report: {page}"]
         if test:
             score = f"{test.score_mean:.2f} ± {test.score_se:.2f} {runs[0].manifest.score_name}"
             lines.insert(0, f"The final policy scores {score} in {test.games:,} test games.")
-        print_result("\n".join(lines), {"report": str(page), "test": test and test.model_dump()}, as_json=as_json)
+        figures = {"report": str(page), "test": test and test.model_dump(), **_who_beats_whom(tables)}
+        print_result("\n".join(lines), figures, as_json=as_json)
         return
     out = out or (folders[0] if is_study else Path("report"))
     if not (is_report(out) or (is_study and out.resolve() == folders[0].resolve())):
@@ -61,14 +66,15 @@ def report(
         for name in (RECORD, MANIFEST, *DERIVED):
             if (out / name).exists():
                 raise InputError(f"{out} has a {name} that report did not write. Give another --out.")
+    tables = cross_tables(runs)
     if is_study:
         findings = report_study(StudyFolder(folders[0]), out, threshold)
     else:
-        findings = report_results(gather(runs).with_threshold(threshold), out)
-    print_findings(findings, out, as_json=as_json)
+        findings = report_results(gather(runs).with_threshold(threshold), out, render(tables))
+    print_findings(findings, out, tables, as_json=as_json)
 
 
-def print_findings(findings: "Report", folder: Path, *, as_json: bool) -> None:
+def print_findings(findings: "Report", folder: Path, tables: "Sequence[CrossTable]" = (), *, as_json: bool) -> None:
     from touchline.experiments.report.numbers import show, show_interval, show_p
     from touchline.experiments.run import REPORT
 
@@ -88,10 +94,14 @@ def print_findings(findings: "Report", folder: Path, *, as_json: bool) -> None:
     opening = [f"{name}: {sentences[0]}" for name, sentences in answers.items()]
     rows = {"results": list(map(_for_json, findings.comparisons)), "metrics": list(map(_for_json, findings.metrics))}
     print_result(
-        "\n".join([*opening, *lines, f"Report: {folder / REPORT}"]),
-        {**rows, "answers": answers, "report": str(folder / REPORT)},
+        "\n".join([*opening, *lines, *map(str, tables), f"Report: {folder / REPORT}"]),
+        {**rows, "answers": answers, **_who_beats_whom(tables), "report": str(folder / REPORT)},
         as_json=as_json,
     )
+
+
+def _who_beats_whom(tables: "Sequence[CrossTable]") -> dict[str, Any]:
+    return {"who_beats_whom": [record for table in tables for record in table.records()]} if tables else {}
 
 
 def _for_json(row: Any) -> dict[str, Any]:

@@ -1,13 +1,16 @@
 """A run's report: one page that needs no other file and no network."""
 
+import os
 from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from markupsafe import Markup
 from numpy.typing import NDArray
 
+from touchline.experiments.report.cross_table import CrossTable, cross_tables, render
 from touchline.experiments.report.curves import Floats, smooth, windows
 from touchline.experiments.report.plots import BLUE, GREY, count_games, drawing, to_svg
 from touchline.experiments.report.showcase import before_and_after
@@ -35,14 +38,15 @@ class _Period:
     followed: int
 
 
-def write_report(run: Run) -> None:
-    """Write report.html from what the run's folder holds, however few games that is."""
+def write_report(run: Run) -> list[CrossTable]:
+    """Write report.html from what the run's folder holds, however few games that is, and give its who beats whom."""
     columns = run.columns("score", "ending", "decisions", "rule_held", "rule_followed")
     scores = np.concatenate([np.zeros(0), *columns["score"]])
     endings = [viewer.ENDINGS[ending] for batch in columns["ending"] for ending in batch.tolist()]
     levels = run.levels()
     advice, learned = run.advice(), run.advice(LEARNED)
     has_model = run.has_model
+    crossed = cross_tables([run]) if run.root is run else []
     template = viewer.environment(__name__).get_template("report.html")
     page = template.render(
         name=run.folder.resolve().name,
@@ -65,10 +69,19 @@ def write_report(run: Run) -> None:
         notes=run.notes(),
         showings=before_and_after(run) if has_model and levels and len(scores) else [],
         tables=_settings(run.manifest),
+        opponents=" and ".join(
+            Path(run.manifest.opponents.get(name, name)).name for name in run.manifest.settings.opponents
+        ),
+        partners={
+            own.role: Path(os.path.relpath(own.folder.resolve() / REPORT, run.folder.resolve())).as_posix()
+            for own in run.members()[1:]
+        },
+        who_beats_whom=render(crossed),
         style=viewer.style(),
         script=viewer.script(),
     )
     write_text(run.folder / REPORT, page)
+    return crossed
 
 
 def _settings(manifest: Manifest) -> dict[str, dict[str, Any]]:
@@ -76,7 +89,7 @@ def _settings(manifest: Manifest) -> dict[str, dict[str, Any]]:
     settings = manifest.settings
     shown = {"task", "task_version", "seed", "transfer"}
     if settings.field:
-        shown |= {"field", "vision", "server", "image"}
+        shown |= {"field", "vision", "server", "image", "role", "self_play"}
     tables = {
         "Run": settings.model_dump(include=shown) | settings.physics | settings.transfer_options,
         f"Learner: {settings.learner_name}": settings.learner,

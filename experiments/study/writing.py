@@ -115,9 +115,10 @@ def report_study(folder: StudyFolder, out: Path | None = None, threshold: float 
         return _write(read_results(folder).with_threshold(threshold), out or folder.path)
 
 
-def report_results(results: Results, out: Path) -> Report:
+def report_results(results: Results, out: Path, sections: str = "") -> Report:
+    """`sections` is markup that the page shows before its scenarios."""
     with _lock(out):
-        return _write(results, out)
+        return _write(results, out, sections)
 
 
 def is_report(out: Path) -> bool:
@@ -131,7 +132,7 @@ def _lock(out: Path) -> AbstractContextManager[Any]:
         return FileLock(out / _LOCK).acquire()
 
 
-def _write(results: Results, out: Path) -> Report:
+def _write(results: Results, out: Path, sections: str = "") -> Report:
     report = Report.of(results)
     (out / _MARK).touch()
     _write_tables(report, out)
@@ -142,7 +143,7 @@ def _write(results: Results, out: Path) -> Report:
             earlier.unlink()
     for name, svg in drawn.items():
         write_text(out / files.FIGURES / f"{name}.svg", svg)
-    write_text(out / REPORT, _render("study.html", report, drawn))
+    write_text(out / REPORT, _render("study.html", report, drawn, sections))
     return report
 
 
@@ -194,7 +195,7 @@ def _write_csv(path: Path, columns: Sequence[str], rows: Iterable[Iterable[Any]]
     write_text(path, text.getvalue())
 
 
-def _render(template: str, report: Report, drawn: dict[str, Markup]) -> str:
+def _render(template: str, report: Report, drawn: dict[str, Markup], sections: str = "") -> str:
     environment = viewer.environment("touchline.experiments.study")
     environment.filters |= {"show": show, "p": show_p, "seconds_a_run": seconds_a_run, "notes": _notes}
     environment.tests |= {"nan": isnan, "in_panels": figures.has_panels}
@@ -213,6 +214,7 @@ def _render(template: str, report: Report, drawn: dict[str, Markup]) -> str:
         done=sum(len(arm.trials) for arm in arms),
         planned=sum(arm.planned for arm in arms),
         drawn=drawn,
+        sections=sections,
         qualities=len(figures.source_quality(report.results)),
         looks=figures.looks_of(report.results),
         span=show_interval,

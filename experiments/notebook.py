@@ -34,7 +34,8 @@ def watch(setup: Domain, policy: Run | RolePolicies, games: int = 5, *, seed: in
     policy, advice = str(policy.folder.absolute()) if isinstance(policy, Run) else policy, None
     if isinstance(policy, str):
         setup = fitted_to(policy, setup)
-        policy, advice = load_policy(policy, setup), advice_by_role(policy, setup).get(setup.role)
+        advice = advice_by_role(policy, setup).get(setup.role)
+        policy = load_policy(policy, setup)
     return _record(setup, vision, policy, game_seeds(Purpose.TESTING, seed, games), advice)
 
 

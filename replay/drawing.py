@@ -64,7 +64,7 @@ def palette() -> Image.Image:
     """For a format of 256 colours: ours, and the blends between them that smoothed edges have."""
     marks = [_LINE, _BALL, *_KITS[0], *_KITS[1]]
     pairs = [*product([_SURROUND, _GRASS, _END_ZONE], [_LINE, _INK]), *product([_INK], marks)]
-    blends = [np.linspace(*map(ImageColor.getrgb, pair), 8) for pair in pairs]
+    blends = [np.linspace(ImageColor.getrgb(one), ImageColor.getrgb(other), 8) for one, other in pairs]
     image = Image.new("P", (1, 1))
     image.putpalette(np.concatenate(blends).round().astype(np.uint8).tobytes())
     return image

@@ -37,7 +37,7 @@ def _widest_gap(origin: complex, middle: complex, half: float, depth: float, poi
         start, end, waiting = half, half, opponents
         while waiting:
             i, waiting = pop_lowest(waiting)
-            offset = along(points[i] - origin, middle)
+            offset = along(complex(points[i]) - origin, middle)
             centre, spread = direction(offset), bearing(length(offset), _BLOCKED)
             if length(offset) < depth and centre + spread > edge and centre - spread < start:
                 start, end = centre - spread, centre + spread

@@ -62,7 +62,7 @@ class Effect:
             "A rule's gain is what is lost by leaving it out. All the intervals hold together 95% of the time.",
         ]
 
-    def rows(self) -> list[tuple[str, ...]]:
+    def rows(self) -> list[tuple[str, str, str, str, str]]:
         """The table, with its headings first."""
         form = "+.3f" if max(abs(self.score), abs(self.whole.score_without)) < 2 else "+.2f"
         return [("", "gain", "interval", "verdict", "")] + [

@@ -42,7 +42,7 @@ class Tuning:
         ArenaOptions().check_for(setup)
         self.setup = vary(setup, role=None, opponents=setup.styles) if setup.defends(setup.role) else setup
         self.rule = setup.ground(setup.roles[0]).role.policies["hand-coded"]
-        ranges = self.rule.ranges or [sorted((0.0, 2.0 * value)) for value in self.rule.thresholds]
+        ranges = self.rule.ranges or [(min(2.0 * usual, 0.0), max(2.0 * usual, 0.0)) for usual in self.rule.thresholds]
         if [len(ends) for ends in ranges] != [2] * len(self.rule.thresholds):
             raise InputError(f"The hand-coded rule of {setup.name} needs one range (low, high) for each threshold.")
         self._low, self._high = np.array(ranges, float).T

@@ -143,7 +143,7 @@ def advise_roles(text: str, name: str, setup: Domain) -> tuple[dict[str, Advice]
     """The advice for each role in whose terms a text is written, which must be at least one, and the warnings."""
     from touchline.learning.advice import parse_advice
 
-    advised, warnings, faults = {}, [], {}
+    advised, warnings, faults = dict[str, Advice](), [], {}
     for role in setup.playing:
         try:
             advised[role], own = parse_advice(text, setup.played_by(role).task, name)

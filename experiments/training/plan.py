@@ -112,7 +112,7 @@ def _final_model(loop: TrainingLoop) -> QFunction | None:
 
 def _descriptions(config: RunConfig, members: Mapping[str, Member], games: int) -> dict[str, str]:
     """The texts of a run's folder, by their paths. As in `train`, the first role's manifest is the whole run's."""
-    texts = {}
+    texts = dict[str, str]()
     for role, (own, _, loop) in members.items():
         folder = _folder(config, role)
         manifest = describe(own if folder else config, loop, [], games)

@@ -58,7 +58,7 @@ class Document:
 
     def thresholds(self) -> list[Threshold]:
         """In the order written. A number that only counts brackets, or that stands by `=`, is not one."""
-        found = {}
+        found = dict[Place, Threshold]()
         for chain in (node for node in walk(tuple(self._statements)) if isinstance(node, Comparison)):
             if "=" not in chain.relations and not any(isinstance(node, Bracket) for node in walk(chain.sides)):
                 found |= {threshold.at: threshold for threshold in map(self._threshold, chain.sides) if threshold}

@@ -127,8 +127,8 @@ def write_fullstate(
     """`(fullstate T …)` around the text from `write_state`."""
     own = b""
     if version >= versions.NAMED_PARAMETERS:
-        own = b"(count %d %d %d %d %d %d %d %d%b) %b " % (
-            *logged_counts(percept["counts"].tolist()),
+        own = b"(count %b%b) %b " % (
+            b"%d %d %d %d %d %d %d %d" % tuple(logged_counts(percept["counts"].tolist())),
             b" 0" * (version >= versions.FOCUS_POINT),
             _ARM_AT_REST if arm is None else _write_arm(arm, arm.distance, round(arm.from_face)),
         )

@@ -262,5 +262,5 @@ def check_actions(given: Any, length: int, count: int) -> NDArray[np.int64]:
 
 
 def check_seed(seed: int) -> None:
-    if not 0 <= seed < MAX_SEED:
-        raise InputError(f"A game's seed must be from 0 to 2**62 - 1, not {seed}.")
+    if not (isinstance(seed, int | np.integer) and 0 <= seed < MAX_SEED):
+        raise InputError(f"A game's seed must be from 0 to 2**62 - 1, and whole, not {seed}.")

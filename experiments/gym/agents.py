@@ -1,6 +1,6 @@
 """The caller's agents: which players they are, and what each observes and may do."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -71,7 +71,8 @@ def find_agents(setup: Setup, options: EnvOptions, only_one: bool) -> list[Calle
     named = {role: [place for place in places if place[0] == role] for role in setup.deciding_roles}
     named |= {f"{role}_{seat.shirt}": [(role, seat)] for role, seat in places} | ({} if only_one else {"all": places})
     given = setup.role if options.roles is None else options.roles
-    names = given.split("+") if isinstance(given, str) else list(given)
+    parts = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    names = [name.strip() for part in parts for name in str(part).split("+")]
     for name in names or [""]:
         if name not in named:
             raise InputError(f"{setup.name} has no role or seat {name!r}. Choose from {', '.join(named)}.")

@@ -4,6 +4,8 @@ The player carries out the command of the highest score. It is the form that the
 give, and a plain `Box` to any other learner.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -37,6 +39,8 @@ def command(name: str, power: float = MAX_POWER, angle: float = 0.0, neck: float
     """The action for one command, with its power from 0 to 100, and with angles in degrees from the body's line."""
     if name not in _KINDS:
         raise InputError(f"There is no command {name!r}. Choose from {', '.join(_KINDS)}.")
+    if name != "turn":  # whose moment is no direction, and is cut off at 180 as on the server
+        angle = math.remainder(angle, 360.0)
     given = {name: 1.0, f"power({name})": 2 * power / MAX_POWER - 1, f"angle({name})": angle / 180}
     given["neck"] = neck / MAX_NECK
     return np.array([given.get(column, 0.0) for column in COMMAND_NAMES], np.float32).clip(-1, 1)

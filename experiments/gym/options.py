@@ -1,8 +1,10 @@
 """What every soccer environment can be given."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from numbers import Integral, Real
 from pathlib import Path
+from typing import Any
 
 from touchline.core.errors import InputError
 from touchline.core.policy import AnyPolicy
@@ -12,6 +14,13 @@ from touchline.soccer.tasks import Setup, load_task
 
 ACTIONS = ("skills", "commands")
 RENDER_MODES = ("rgb_array", "rgb_array_list")
+_TYPES: dict[str, tuple[Any, str]] = {
+    "task": (str, "a name"),
+    "policies": (Mapping, "a dictionary"),
+    "physics": (Mapping, "a dictionary"),
+    "field": (Real, "a number"),
+    "threads": (Integral, "a whole number"),
+}
 
 
 @dataclass(frozen=True)
@@ -35,6 +44,9 @@ class EnvOptions:
     render_mode: str | None = None
 
     def __post_init__(self) -> None:
+        for name, (kind, form) in _TYPES.items():
+            if not isinstance(given := getattr(self, name), kind | None):
+                raise InputError(f"Give {name} as {form}, not {given!r:.80}.")
         for name, known in (("observation", OBSERVATIONS), ("actions", ACTIONS)):
             if getattr(self, name) not in known:
                 raise InputError(f"There is no {name}={getattr(self, name)!r}. Choose from {', '.join(known)}.")
@@ -46,12 +58,22 @@ class EnvOptions:
         if self.observation == "senses" and self.vision == "full":
             raise InputError("With full vision a player is told the state, and needs no sights. Observe its belief.")
 
+    @classmethod
+    def read(cls, task: str, given: Mapping[str, Any], roles: str = "roles") -> "EnvOptions":
+        """From a caller's keywords, among which `roles` has this name."""
+        names = {roles if option.name == "roles" else option.name: option.name for option in fields(cls)[1:]}
+        for name in sorted(given.keys() - names.keys()):
+            raise InputError(f"There is no option {name!r}. Choose from {', '.join(names)}.")
+        return cls(task, **{names[name]: value for name, value in given.items()})
+
     @property
     def arena(self) -> ArenaOptions:
         record = None if self.record is None else Path(self.record)
         return ArenaOptions(self.server, self.vision, self.image, watch=self.watch, record=record, threads=self.threads)
 
-    def load(self) -> Setup:
-        setup = load_task(self.task, self.field, physics=self.physics, opponents=self.opponents)
+    def load(self, role: str | None = None) -> Setup:
+        """The task. Its opponents depend on the side that the caller takes, so they are read once `role` says that."""
+        opponents = self.opponents if role else None
+        setup = load_task(self.task, self.field, physics=self.physics, role=role, opponents=opponents)
         self.arena.check_for(setup)
         return setup

@@ -10,6 +10,7 @@ from pettingzoo import ParallelEnv
 from touchline.core.errors import InputError
 from touchline.experiments.gym.exchange import NOT_DUE
 from touchline.experiments.gym.options import EnvOptions
+from touchline.experiments.gym.staging import split_options
 from touchline.experiments.gym.views import METADATA, ManyGames, OneGame, View
 
 ByAgent = dict[str, Any]
@@ -41,7 +42,10 @@ class _Agents(View):
             raise InputError(f"Give a dictionary of actions, whose keys are among {', '.join(names)}.")
         for index, name in enumerate(names):
             if name in actions:
-                self._give(index, actions[name])
+                try:
+                    self._give(index, actions[name])
+                except InputError as error:
+                    raise InputError(f"{name}: {error}") from None
             elif np.any(self._steps.of_agents["due"][:, index] != NOT_DUE):
                 raise InputError(f"{name} must decide now, but has been given no action.")
         terminated, truncated, info = self._advance()
@@ -50,19 +54,19 @@ class _Agents(View):
         return observations, rewards, dict.fromkeys(names, terminated), dict.fromkeys(names, truncated), infos
 
     def _show(self, info: dict[str, Any]) -> tuple[ByAgent, ByAgent]:
-        observations, infos = {}, {}
-        for index, (agent, due) in enumerate(zip(self._steps.agents, self._by_agent("due"), strict=True)):
-            observations[agent.name], infos[agent.name] = self._observation(index), info | {"is_due": due != NOT_DUE}
+        infos = {}
+        for agent, due in zip(self._steps.agents, self._by_agent("due"), strict=True):
+            infos[agent.name] = info | {"is_due": due != NOT_DUE}
             if not agent.is_commanded:
                 infos[agent.name]["action_mask"] = agent.masks.take(due, axis=0)
-        return observations, infos
+        return dict(zip(self.possible_agents, self._observations(), strict=True)), infos
 
 
 class SoccerParallelEnv(_Agents, OneGame, ParallelEnv):
     """What `parallel_env` gives. All its agents are there from a game's first step to its last."""
 
     def __init__(self, task: str, **options: Any) -> None:
-        super().__init__(EnvOptions(task, **options), only_one=False)
+        super().__init__(EnvOptions.read(task, options), only_one=False)
         self._name_agents()
 
     @property
@@ -72,14 +76,14 @@ class SoccerParallelEnv(_Agents, OneGame, ParallelEnv):
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> tuple[ByAgent, ByAgent]:
         """Start the game of this seed, or the next, and run it to its first decision. One that has none is skipped."""
         # PettingZoo's own test of an environment gives it an option called `options`.
-        return self._show(self._reset(seed, {key: value for key, value in (options or {}).items() if key != "options"}))
+        return self._show(self._reset(seed, split_options(options, "options")[0]))
 
 
 class SoccerBatchedEnv(_Agents, ManyGames):
     """What `batched_env` gives: the same calls, where each action and each result has a row for each game."""
 
     def __init__(self, task: str, num_envs: int, **options: Any) -> None:
-        super().__init__(EnvOptions(task, **options), num_envs, only_one=False, max_episode_steps=None)
+        super().__init__(EnvOptions.read(task, options), num_envs, only_one=False, max_episode_steps=None)
         self._name_agents()
         self.agents = self.possible_agents[:]
 

@@ -20,9 +20,9 @@ class SoccerEnv(OneGame, gymnasium.Env[np.ndarray, Any]):
     metadata = METADATA.copy()
 
     def __init__(self, task: str, *, role: str | None = None, **options: Any) -> None:
-        super().__init__(EnvOptions(task, role, **options), only_one=True)
+        super().__init__(EnvOptions.read(task, {"role": role, **options}, "role"), only_one=True)
         (agent,) = self._steps.agents
-        self.task = self.setup.task_of(agent.roles[0])
+        self.task = self.setup.task
         self.feature_names, self.action_names = agent.feature_names, agent.action_names
         self.types, self.value_range = self.task.types, self.task.value_range
         self.observation_space, self.action_space = agent.observation_space, agent.action_space
@@ -36,13 +36,13 @@ class SoccerEnv(OneGame, gymnasium.Env[np.ndarray, Any]):
         elif not self._is_seeded:
             seed = int(self.np_random.integers(MAX_SEED))
         info, self._is_seeded = self._reset(seed, options), True
-        return self._observation(0), info
+        return self._observations()[0], info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         self._check_in_play()
         self._give(0, action)
         terminated, truncated, info = self._advance()
-        return self._observation(0), self._steps.of_agents["reward"].item(), terminated, truncated, info
+        return self._observations()[0], self._steps.of_agents["reward"].item(), terminated, truncated, info
 
 
 class KeepAway(SoccerEnv):

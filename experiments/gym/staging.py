@@ -17,6 +17,14 @@ from touchline.soccer.tasks.referee import AT_THE_FEET, BALL, STAGING
 UNSTAGED = new_records(STAGING, BALL + 1)
 
 
+def split_options(options: Mapping[str, Any] | None, key: str = "", default: Any = None) -> tuple[dict[str, Any], Any]:
+    """A reset's options without this one, and its value."""
+    if not isinstance(options, Mapping | None):
+        raise InputError(f"Give the options of reset as a dictionary, not {options!r:.80}.")
+    others = dict(options or {})
+    return others, others.pop(key, default)
+
+
 def read_staging(options: Mapping[str, Any] | None, setup: Setup) -> Records:
     """Each key is `ball`, `goalie` or a team's role. A player is (x, y) or (x, y, facing), and a role a list of them.
     The ball is (x, y) or (x, y, vx, vy).
@@ -26,7 +34,7 @@ def read_staging(options: Mapping[str, Any] | None, setup: Setup) -> Records:
     if not options:
         return UNSTAGED
     staging, roles = UNSTAGED.copy(), [seat.role for seat in setup.seats()]
-    for key, given in options.items():
+    for key, given in split_options(options)[0].items():
         if key != "ball" and key not in setup.roles:
             raise InputError(f"reset has no option {key!r}. Give any of ball, {', '.join(setup.roles)}.")
         seats = [BALL] if key == "ball" else [seat for seat, role in enumerate(roles) if role == key]

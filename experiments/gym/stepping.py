@@ -51,8 +51,8 @@ class Steps(ABC):
     matches: Records  # the MATCH of each game, as it was at its last step
 
     def __init__(self, options: EnvOptions, count: int, only_one: bool) -> None:
-        self.options, self.setup, self._only_one = options, options.load(), only_one
-        self.agents = agents = find_agents(self.setup, options, only_one)
+        self.agents = agents = find_agents(options.load(), options, only_one)
+        self.options, self.setup, self._only_one = options, options.load(agents[0].roles[0]), only_one
         self.policies = {**(options.policies or {}), **{k: v for agent in agents for k, v in agent.seatings().items()}}
         self.games = new_records(x.STEP, count)
         self.games["observation"] = OBSERVATIONS.index(options.observation)
@@ -164,13 +164,13 @@ class Steps(ABC):
 
 class EmbeddedSteps(Steps):
     def __init__(self, options: EnvOptions, count: int, only_one: bool) -> None:
-        if not 1 <= count <= MAX_GAMES:
-            raise InputError(f"num_envs must be from 1 to {MAX_GAMES} on this server, not {count}.")
-        if count > 1 and any(map(plays_in_turn, (options.policies or {}).values())):
-            raise InputError("A policy in Python plays one game at a time, unless it is a BatchPolicy.")
+        if not (isinstance(count, int | np.integer) and 1 <= count <= MAX_GAMES):
+            raise InputError(f"num_envs must be a whole number from 1 to {MAX_GAMES} on this server, not {count!r}.")
         super().__init__(options, count, only_one)
         self._matches = matches = EmbeddedMatches(self.setup, options.vision, count, options.threads or count_cores())
         matches.seat(self.policies, is_logged=False)
+        if count > 1 and any(plays_in_turn(seating.policy) for seating in matches.driver.seatings):
+            raise InputError("A policy in Python plays one game at a time, unless it is a BatchPolicy.")
         matches.records["asks_every_cycle"] |= self._is_filming
         matches.pitches["worlds"]["spare_sights"] = options.observation != "senses"
         self.matches, self._orders = matches.records, self.of_games["order"]
@@ -208,29 +208,32 @@ class EmbeddedSteps(Steps):
         return *task, options.observation, options.actions, self._is_filming, sorted(self.policies), shapes
 
     def snapshot(self) -> Snapshot:
-        if any(isinstance(policy, Agent) for policy in self.policies.values()):
+        if any(isinstance(seating.policy, Agent) for seating in self._matches.driver.seatings):
             raise InputError("An Agent keeps its state in Python, so a game in which one plays cannot be copied.")
         words = self._words ^ self._new
         words[:, self._own] = 0
-        return Snapshot(self._choices(), (words, *(array.copy() for array in self._others())))
+        changed = np.flatnonzero(words.any(axis=0))
+        return Snapshot(self._choices(), (changed, words[:, changed], *(array.copy() for array in self._others())))
 
     def restore(self, snapshot: Snapshot, seed: int | None = None) -> None:
         """A snapshot of one game goes to every place. `seed`, and those after it, give them new noise from here on."""
         count = len(self.games)
         if not isinstance(snapshot, Snapshot) or snapshot.choices != self._choices():
             raise InputError("Give a snapshot of an environment with the same task, roles and options as this one.")
-        words, *others = snapshot.arrays
+        changed, words, *others = snapshot.arrays
         if len(words) not in (1, count):
             raise InputError(f"The snapshot has {len(words)} games, and this environment {count}.")
-        for one in () if seed is None else (seed, seed + count - 1):
-            check_seed(one)
+        if seed is not None:
+            check_seed(seed)
+            check_seed(int(seed) + count - 1)
         own = self._words[:, self._own]
-        self._words[:] = words ^ self._new
+        self._words[:] = self._new
+        self._words[:, changed] = words ^ self._new[changed]
         self._words[:, self._own] = own
         for array, saved in zip(self._others(), others, strict=True):
             array[:] = saved
         if seed is not None:
-            _reseed(self._matches.pitches, seed)
+            _reseed(self._matches.pitches, int(seed))
         self._films, self._filmed[:] = [[] for _ in range(count)], self.of_games["cycle"]
 
 

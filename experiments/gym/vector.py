@@ -32,13 +32,13 @@ class SoccerVectorEnv(ManyGames, VectorEnv[Any, Any, Any]):
     ) -> tuple[np.ndarray, dict[str, Any]]:
         infos = self._reset(seed, options)
         super().reset(seed=next((int(one) for one in np.ravel(np.array(seed, object)) if one is not None), None))
-        return self._observation(0), infos
+        return self._observations()[0], infos
 
     def step(self, actions: Any) -> tuple[np.ndarray, Any, Any, Any, dict[str, Any]]:
         self._check_in_play()
         self._give(0, actions)
         terminated, truncated, infos = self._advance()
-        return self._observation(0), self._steps.of_agents["reward"][:, 0].copy(), terminated, truncated, infos
+        return self._observations()[0], self._steps.of_agents["reward"][:, 0].copy(), terminated, truncated, infos
 
 
 def _make(

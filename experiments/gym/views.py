@@ -1,7 +1,7 @@
 """What the Gymnasium and PettingZoo environments share: those of one game, and those of a batch."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,9 +9,10 @@ from gymnasium.error import ResetNeeded
 
 from touchline.core.errors import InputError
 from touchline.core.game import GOING_ON, Outcome
-from touchline.experiments.arenas.driver import check_action, check_actions
+from touchline.experiments.arenas.driver import check_action, check_actions, check_seed
 from touchline.experiments.gym.commands import COMMAND_NAMES
 from touchline.experiments.gym.options import RENDER_MODES, EnvOptions
+from touchline.experiments.gym.staging import split_options
 from touchline.experiments.gym.stepping import EmbeddedSteps, Mask, Snapshot, Steps
 from touchline.soccer.tasks import Setup
 
@@ -27,6 +28,8 @@ class View(ABC):
         self._steps, self.options = steps, steps.options.arena
         self.render_mode, self.state_space = steps.options.render_mode, steps.state_space
         self.state_names = tuple(feature.name for feature in steps.state_features)
+        self._widths = [(index, len(agent.features)) for index, agent in enumerate(steps.agents)]
+        self._dtype = steps.agents[0].observation_space.dtype
 
     @property
     def setup(self) -> Setup:
@@ -52,7 +55,8 @@ class View(ABC):
         """Take the actions that have been given: whether the game terminated or was truncated, and the step's info."""
 
     @abstractmethod
-    def _observation(self, index: int) -> np.ndarray: ...
+    def _observations(self) -> list[np.ndarray]:
+        """Each agent's, in a new array."""
 
     @abstractmethod
     def _by_agent(self, field: str) -> Any:
@@ -117,9 +121,9 @@ class OneGame(View):
         info |= {"ending": Outcome(ending), "score": self.setup.spec.score(game["earned"].item())}
         return ending != _CUT, ending == _CUT, info | {"cycles": game["cycle"].item(), "is_success": ending == _SCORED}
 
-    def _observation(self, index: int) -> np.ndarray:
-        agent = self._steps.agents[index]
-        return self._steps.observations[0, index, : len(agent.features)].astype(agent.observation_space.dtype)
+    def _observations(self) -> list[np.ndarray]:
+        rows = self._steps.observations.astype(self._dtype)
+        return [rows[0, index, :width] for index, width in self._widths]
 
     def _by_agent(self, field: str) -> list[Any]:
         return self._steps.of_agents[field][0].tolist()
@@ -148,12 +152,15 @@ class ManyGames(View):
         """One seed stands for it and those after it. Given positions hold for one game of each environment that is
         reset: all of them, or those of the option `reset_mask`."""
         seeds: list[int | None] = [None] * self.num_envs
-        if seed is not None:
-            seeds = [*range(seed, seed + self.num_envs)] if isinstance(seed, int | np.integer) else [*seed]
+        if isinstance(seed, Iterable):
+            seeds = [*seed]
+        elif seed is not None:
+            check_seed(seed)
+            seeds = [*range(seed, int(seed) + self.num_envs)]
         if len(seeds) != self.num_envs:
             raise InputError(f"Give one seed or a list of {self.num_envs}, not of {len(seeds)}.")
-        positions = dict(options or {})
-        which = np.array(positions.pop("reset_mask", np.ones(self.num_envs, np.bool_)))
+        positions, mask = split_options(options, "reset_mask", np.ones(self.num_envs, np.bool_))
+        which = np.array(mask)
         if which.shape != (self.num_envs,) or which.dtype != np.bool_:
             raise InputError(f"Give reset_mask as an array of {self.num_envs} Booleans.")
         self._steps.restart(which, () if seed is None else seeds, positions)
@@ -189,9 +196,9 @@ class ManyGames(View):
             infos |= _masked(ended, ending=ending, score=scores, cycles=games["cycle"], is_success=ending == _SCORED)
         return terminated, truncated, infos
 
-    def _observation(self, index: int) -> np.ndarray:
-        agent = self._steps.agents[index]
-        return self._steps.observations[:, index, : len(agent.features)].astype(agent.observation_space.dtype)
+    def _observations(self) -> list[np.ndarray]:
+        rows = self._steps.observations.astype(self._dtype)
+        return [rows[:, index, :width] for index, width in self._widths]
 
     def _by_agent(self, field: str) -> np.ndarray:
         return self._steps.of_agents[field].T.copy()

@@ -17,7 +17,8 @@ from touchline.experiments.gym import batched_env, parallel_env
 from touchline.experiments.gym.commands import command
 from touchline.experiments.gym.observations import OBSERVATIONS
 from touchline.experiments.gym.options import ACTIONS
-from touchline.soccer.tasks.catalogue import TASKS
+from touchline.experiments.training import train
+from touchline.soccer.tasks.catalogue import TASKS, load_task
 
 native = pytest.param("native", marks=pytest.mark.skipif(not shutil.which("rcssserver"), reason="needs rcssserver"))
 
@@ -102,7 +103,7 @@ def test_each_agent_makes_the_decisions_that_an_arena_would_ask_of_its_seat(task
     ("roles", "actions", "agents"),
     [
         ("all", "skills", ["attackers_1", "attackers_2", "defenders_1", "defenders_2", "goalie_3"]),
-        ("goalie+off-ball", "skills", ["attackers_1", "attackers_2", "goalie_3"]),
+        ("goalie + off-ball", "skills", ["attackers_1", "attackers_2", "goalie_3"]),
         (["defenders_2", "attackers_2"], "commands", ["attackers_2", "defenders_2"]),
     ],
 )
@@ -143,6 +144,21 @@ def test_the_other_roles_may_have_policies_which_are_asked_once_for_each_decisio
         assert observations["goalie_2"].tolist() == games["goalie_2"].last_features.tolist()
         assert policies["off-ball"].asked == len(games["off-ball_1"].action) + len(games["off-ball_2"].action) > 0
     env.close()
+
+
+def test_the_opponents_of_a_defence_may_be_a_run_or_a_fixed_policy(tmp_path):
+    run = train(load_task("breakaway-2v1"), 25, tmp_path / "attack")
+    lengths = []
+    for opponents in (str(run.folder), "random"):
+        env = parallel_env("breakaway-2v1", "goalie", opponents=opponents)
+        arena = EmbeddedArena(load_task("breakaway-2v1", role="goalie", opponents=opponents))
+        lengths.append([game.cycles for game in arena.play(lambda features: 1, range(5))])
+        for seed, cycles in enumerate(lengths[-1]):
+            env.reset(seed=seed)
+            while env.agents:
+                infos = env.step({"goalie_1": 1})[4]
+            assert infos["goalie_1"]["cycles"] == cycles
+    assert lengths[0] != lengths[1]
 
 
 @pytest.mark.filterwarnings("error")
@@ -210,7 +226,7 @@ def test_each_command_does_what_the_server_says():
 
     # A sideways dash has 0.4 of the rate 0.006, and a kick of a ball right in front the whole of 0.027.
     assert after(command("dash", 50, 90))["y(attackers_1)"] == pytest.approx(50 * 0.4 * 0.006)
-    assert after(command("kick", 100, -90), ball=(30.39, 0))["y(ball)"] == pytest.approx(-2.7, abs=0.01)
+    assert after(command("kick", 100, 270), ball=(30.39, 0))["y(ball)"] == pytest.approx(-2.7, abs=0.01)
     turned = after(command("turn", angle=-45, neck=30), cycles=2)
     assert (turned["body(attackers_1)"], turned["neck(attackers_1)"]) == (-90, 30)
     tackled = after(command("tackle"), ball=(30.39, 0))
@@ -234,28 +250,51 @@ def test_senses_are_the_sight_with_the_nearest_player_first_and_zeros_for_the_un
     assert [seen[f"{part}(f_c_t)"] for part in ("seen", "distance", "direction")] == [0, 0, 0]
 
 
+def told_and_true(env, start):
+    """From these positions on: what each agent is given for some steps, and the true state after them."""
+    results = [env.reset(seed=0, options=start)]
+    if env.action_space(env.agents[0]).shape:  # skills would soon kick the ball
+        results += [env.step(dict.fromkeys(env.agents, command("turn", neck=10))) for _ in range(3)]
+    return {agent: [[part[agent] for part in result] for result in results] for agent in env.agents}, env.state()
+
+
 @pytest.mark.parametrize(("observation", "actions"), list(product(OBSERVATIONS, ACTIONS)))
-@pytest.mark.parametrize(("vision", "moved"), [("cone", (27, 6)), ("noisy", (26.02, -6)), ("full", (26.02, -6))])
-def test_only_the_state_and_full_vision_reveal_what_a_player_has_not_sensed(observation, actions, vision, moved):
-    """The goalie stands elsewhere behind the attacker's back, or by less than a sight's rounding."""
-    if (observation, vision) == ("senses", "full"):
-        with pytest.raises(InputError, match="needs no sights"):
-            parallel_env("hfo-1v1", observation=observation, vision=vision)
-        return
-    roles = "attackers" if actions == "skills" else "all"
-    env = parallel_env("hfo-1v1", roles, observation, actions, vision=vision)
-    told, states = [], []
-    for goalie in ((26, -6), moved):
-        results = [env.reset(seed=0, options={"attackers": [(40, 0)], "ball": (40.6, 0), "goalie": (*goalie, 0)})]
-        states.append(truth(env)["x(goalie_1)"])
-        if actions == "commands":
-            results += [env.step(dict.fromkeys(env.agents, command("turn", neck=10))) for _ in range(3)]
-        told.append([[part["attackers_1"] for part in result] for result in results])
-    assert states[1] - states[0] > 0.01
-    if vision == "full":
-        assert (told[0][0][0] != told[1][0][0]).any()
-    else:
-        np.testing.assert_equal(*told)
+def test_only_the_state_and_full_vision_reveal_a_shift_that_a_sight_rounds_away(observation, actions):
+    """All stand in a line, and each in turn is moved a centimetre along it. The others are given just the same."""
+    places = {"ball": 40.6, "attackers_1": 40, "attackers_2": 33, "defenders_1": 45, "goalie_2": 51}
+
+    def start(moved):
+        ball, *players = [(x + 0.01 * (name == moved), 3) for name, x in places.items()]
+        return {"ball": ball, "attackers": players[:2], "defenders": players[2:3], "goalie": players[3]}
+
+    for vision in ["noisy"] if observation == "senses" else ["noisy", "full"]:
+        env = parallel_env("hfo-2v2", "all", observation, actions, vision=vision)
+        told, state = told_and_true(env, start(None))
+        for moved in places:
+            other, other_state = told_and_true(env, start(moved))
+            assert (other_state - state)[env.state_names.index(f"x({moved})")] == pytest.approx(0.01, abs=1e-4)
+            others = [agent for agent in told if agent != moved]
+            if vision == "full":
+                assert any((other[agent][0][0] != told[agent][0][0]).any() for agent in others)
+            else:
+                np.testing.assert_equal([other[agent] for agent in others], [told[agent] for agent in others])
+
+
+@pytest.mark.parametrize(("vision", "least", "most"), [("noisy", 0.005, 0.3), ("cone", 0.005, 0.5), ("full", 0, 1e-4)])
+def test_a_player_knows_its_own_place_exactly_only_with_full_vision(vision, least, most):
+    games = batched_env("hfo-1v0", 50, observation="belief", actions="commands", vision=vision)
+    believed = games.reset(seed=0)[0]["attackers_1"][:, games.feature_names["attackers_1"].index("x(me)")]
+    assert least <= np.abs(believed - games.state()[:, games.state_names.index("x(attackers_1)")]).mean() < most
+
+
+@pytest.mark.parametrize(("observation", "actions"), list(product(OBSERVATIONS, ACTIONS)))
+def test_a_player_learns_nothing_of_what_stands_behind_its_back(observation, actions):
+    env = parallel_env("hfo-1v1", "all", observation, actions, vision="cone")
+    (left, first), (right, second) = (
+        told_and_true(env, {"attackers": [(40, 0)], "ball": (40.6, 0), "goalie": (26, y, 0)}) for y in (-6, 6)
+    )
+    np.testing.assert_equal(left["attackers_1"], right["attackers_1"])
+    assert np.abs(first - second).max() == 12
 
 
 @pytest.mark.parametrize(("observation", "actions", "threads"), [("features", "skills", 1), ("belief", "commands", 3)])
@@ -340,6 +379,14 @@ class Stubborn(Agent):
         (lambda: batched_env("hfo-1v1", 2, roles="goalie", policies={"attackers": Stubborn()}), "BatchPolicy"),
         (lambda: batched_env("hfo-1v1", 2, server="udp"), "on the embedded server"),
         (lambda: batched_env("hfo-1v1", 0), "from 1 to 4096"),
+        (lambda: batched_env("hfo-1v1", 2.0), "whole number from 1 to 4096"),
+        (lambda: batched_env("hfo-1v1", 2).reset(seed=1.5), "whole, not 1.5"),
+        (lambda: parallel_env("hfo-1v1").reset(seed=1.5), "whole, not 1.5"),
+        (lambda: parallel_env("hfo-1v1").reset(options="ball"), "as a dictionary, not 'ball'"),
+        (lambda: parallel_env("hfo-1v1", role="goalie"), "no option 'role'. Choose from roles, observation"),
+        (lambda: parallel_env("hfo-1v1", 5), "no role or seat '5'"),
+        (lambda: parallel_env("hfo-1v1", "goalie", policies="random"), "policies as a dictionary"),
+        (lambda: parallel_env("hfo-1v1", observation="senses", vision="full"), "needs no sights"),
     ],
 )
 def test_choices_that_cannot_be_played_are_refused(attempt, reason):
@@ -356,7 +403,7 @@ def test_bad_actions_are_refused_and_the_game_goes_on():
     expected = env.step(good)
     env.reset(seed=0)
     for bad in (1, "dash", np.zeros(3), command("dash") * np.nan):
-        with pytest.raises(InputError, match=r"finite numbers in an array of shape \(13,\)"):
+        with pytest.raises(InputError, match=r"attackers_1: .* finite numbers in an array of shape \(13,\)"):
             env.step({"attackers_1": bad})
     for actions, reason in [({}, "attackers_1 must decide"), (good | {"coach": 0}, "keys are among attackers_1")]:
         with pytest.raises(InputError, match=reason):

@@ -84,6 +84,8 @@ def test_another_role_is_played_as_an_arena_plays_its_seat(role, seat):
         assert info["cycles"] == games[seat].cycles
     with pytest.raises(InputError, match="use parallel_env"):
         make(role=f"{role}+attackers")
+    with pytest.raises(InputError, match=r"no option 'roles'. Choose from role, observation"):
+        make(roles=role)
 
 
 def test_a_copy_of_a_wrapped_environment_goes_on_as_the_original_does():
@@ -197,10 +199,11 @@ def test_an_action_that_does_not_exist_is_refused(action):
     env.step(np.array(1))
 
 
+@pytest.mark.filterwarnings("ignore:(?s).*Starting another server")  # which the arena may say before it is closed
 def test_a_lost_server_ends_the_game_with_an_error_and_reset_finds_another(monkeypatch):
     servers, start = [], live_servers.start_server
     monkeypatch.setattr(live_servers, "start_server", lambda *a, **k: servers.append(start(*a, **k)) or servers[-1])
-    with make("KeepAway-v0", server="udp") as env, pytest.warns(UserWarning):
+    with make("KeepAway-v0", server="udp") as env:
         env.reset(seed=0)
         servers[0].close()
         with pytest.raises(TouchlineError, match="server stopped"):

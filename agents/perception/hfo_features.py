@@ -1,6 +1,6 @@
 """Half Field Offense's two feature vectors (Hausknecht et al., 2016), from one player's belief and its last percept.
 
-Each kernel fills `out`, which has a place for each of its names. Teammates and opponents come nearest first. A range
+Each kernel fills `out`, which has a place for each of its features. Teammates and opponents come nearest first. A range
 is mapped on to [−1, 1] and clipped, and a truth is ±1.
 """
 
@@ -13,6 +13,7 @@ from touchline.core import records as rec
 from touchline.core.game import Floats
 from touchline.core.kernel import kernel
 from touchline.core.records import Record
+from touchline.core.task import Feature
 from touchline.soccer.geometry import along, clamp, direction, length, polar, unit
 from touchline.soccer.openings import goal_opening, pass_opening
 from touchline.soccer.physics import GOAL_CENTER, GOAL_HALF_WIDTH, GOAL_LINE, TOUCH_LINE
@@ -43,22 +44,23 @@ def _others(teammates: int, opponents: int) -> list[str]:
     return [f"teammate{i + 1}" for i in range(teammates)] + [f"opponent{i + 1}" for i in range(opponents)]
 
 
-def high_level_names(teammates: int, opponents: int) -> list[str]:
-    """The 12 + 6T + 3O places of `high_level`."""
+def high_level_features(teammates: int, opponents: int) -> list[Feature]:
+    """The 12 + 6T + 3O places of `high_level`. Shirt numbers are not scaled."""
     mates, everyone = _others(teammates, 0), _others(teammates, opponents)
-    return [
+    names = [
         *("x", "y", "body", "ball_x", "ball_y", "can_kick"),
         *("goal_distance", "goal_direction", "goal_opening", "opponent_distance"),
         *(f"{mate}_{part}" for part in ("goal_opening", "opponent_distance", "pass_opening") for mate in mates),
         *(f"{player}_{part}" for player in everyone for part in ("x", "y", "shirt")),
         *("last_action_possible", "stamina"),
     ]
+    return [Feature(name, MISSING, float(rec.MAX_TEAM) if name.endswith("shirt") else 1.0) for name in names]
 
 
-def low_level_names(teammates: int, opponents: int) -> list[str]:
+def low_level_features(teammates: int, opponents: int) -> list[Feature]:
     """The 59 + 9T + 9O places of `low_level`."""
     everyone = _others(teammates, opponents)
-    return [
+    names = [
         *("position_valid", "velocity_valid", "velocity_sin", "velocity_cos", "speed", "body_sin", "body_cos"),
         *("stamina", "frozen", "colliding_with_ball", "colliding_with_player", "colliding_with_post", "can_kick"),
         *(f"{landmark}_{part}" for landmark in _LANDMARKS for part in _SIGHTED),
@@ -68,6 +70,7 @@ def low_level_names(teammates: int, opponents: int) -> list[str]:
         *(f"{player}_shirt" for player in everyone),
         "last_action_possible",
     ]
+    return [Feature(name, -1.0, 1.0) for name in names]
 
 
 @kernel
@@ -95,7 +98,7 @@ def high_level(belief: Record, percept: Record, out: Floats) -> None:
             _put_place(out, at, track.pos)
             out[at + 2] = track.unum or MISSING
             rank, waiting = rank + 1, waiting ^ (1 << i)
-    out[-2], out[-1] = _truth(belief.done.kind != rec.NOTHING), _scaled(percept.stamina, _STAMINA)
+    out[-2], out[-1] = _truth(_was_possible(belief)), _scaled(percept.stamina, _STAMINA)
 
 
 @kernel
@@ -132,7 +135,13 @@ def low_level(belief: Record, percept: Record, out: Floats) -> None:
                     _put_angle(out, at + 3, polar(1.0, track.body))
                 _put_velocity(out, at + 5, track.vel, _PLAYER_SPEED)
                 out[shirts + rank], rank = track.unum / 100 or -1.0, rank + 1
-    out[-1] = _truth(belief.done.kind != rec.NOTHING)
+    out[-1] = _truth(_was_possible(belief))
+
+
+@kernel
+def _was_possible(belief: Record) -> bool:
+    """Whether the last command may have done anything. One sent from the ground, or a kick out of reach, did not."""
+    return belief.ball_push != 0 if belief.done.kind == rec.KICK else belief.done.kind != rec.NOTHING
 
 
 @kernel

@@ -62,9 +62,9 @@ def columns(kind: int, setup: Setup, seat: Seat) -> list[Feature]:
     mates = sum(other.team == seat.team for other in setup.seats()) - 1
     opponents = len(setup.seats()) - mates - 1
     if kind == HFO_HIGH:
-        return [Feature(name, -2.0, 1.0) for name in hfo_features.high_level_names(mates, opponents)]
+        return hfo_features.high_level_features(mates, opponents)
     if kind == HFO_LOW:
-        return [Feature(name, -1.0, 1.0) for name in hfo_features.low_level_names(mates, opponents)]
+        return hfo_features.low_level_features(mates, opponents)
     if kind == BELIEF:
         others = [*(f"teammate{i}" for i in range(mates)), *(f"opponent{i}" for i in range(opponents))]
         return _columns(

@@ -37,10 +37,11 @@ def player():
 
 
 def read(level, player):
-    names = getattr(hfo, f"{level}_level_names")(2, 1)
-    out = np.full(len(names), np.nan)
+    """As an environment gives it: clipped to the declared ranges."""
+    features = getattr(hfo, f"{level}_level_features")(2, 1)
+    out = np.full(len(features), np.nan)
     getattr(hfo, f"{level}_level")(*player, out)
-    return dict(zip(names, out, strict=True))
+    return {one.name: np.clip(value, one.low, one.high) for one, value in zip(features, out, strict=True)}
 
 
 def assert_holds(found, expected):
@@ -49,8 +50,8 @@ def assert_holds(found, expected):
 
 @pytest.mark.parametrize(("mates", "opponents"), [(0, 0), (3, 5), (10, 11)])
 def test_the_sizes_are_the_originals(mates, opponents):
-    assert len(set(hfo.high_level_names(mates, opponents))) == 12 + 6 * mates + 3 * opponents
-    assert len(set(hfo.low_level_names(mates, opponents))) == 59 + 9 * mates + 9 * opponents
+    assert len({one.name for one in hfo.high_level_features(mates, opponents)}) == 12 + 6 * mates + 3 * opponents
+    assert len({one.name for one in hfo.low_level_features(mates, opponents)}) == 59 + 9 * mates + 9 * opponents
 
 
 def test_the_high_level_vector(player):
@@ -89,3 +90,11 @@ def test_a_command_sent_from_the_ground_was_not_possible(player):
         perceive(belief, percept)
         found.append([read("low", player)[name] for name in ("frozen", "last_action_possible")])
     assert found == [[1, 1], [-1, -1], [-1, 1]]
+
+
+@pytest.mark.parametrize(("push", "expected"), [(0j, -1), (1j, 1)])
+def test_a_kick_was_possible_only_if_the_ball_was_in_reach(player, push, expected):
+    belief, percept = player
+    belief.done.kind, belief.ball_push = rec.KICK, push
+    perceive(belief, percept)
+    assert [read(level, player)["last_action_possible"] for level in ("high", "low")] == [expected] * 2

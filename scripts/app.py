@@ -59,14 +59,7 @@ def _touchline(
 
 
 # The subcommands, in the order of --help.
-_register(train)
-_register(play)
-_register(team)
-_register(advice)
-_register(skills)
-_register(study)
-_register(report)
-_register(replay)
-_register(server)
+for _command in train, play, team, advice, skills, study, report, replay, server:
+    _register(_command)
 _register(image, compiles=False)
 _register(doctor, compiles=False)

@@ -58,7 +58,8 @@ def server(
         raise InputError("--games, --opponents, --field and --vision belong to a task. Name one, such as keepaway-3v2.")
     if task is None and seed is not None and not is_seeded(kind):
         raise InputError("The official server cannot be seeded. Leave out --seed, or use --server embedded.")
-    options, setup = _read_settings(settings or []), None
+    given = read_pairs(settings, "--set", "synch_mode=true")
+    options, setup = {name.removeprefix("server::"): value for name, value in given.items()}, None
     its_own_referees = [name for name in ("coach_w_referee", "keepaway") if is_on(options.get(name, "false"))]
     if task is not None:
         from touchline.experiments.arenas.opponents import load_opponents
@@ -104,11 +105,6 @@ def server(
             if not opponents or setup.defends(role) == setup.defends(setup.role):
                 notify(f"To play: touchline team {setup.task.name} --role {role} --host {host} --port {port}{size}")
         _referee(setup, running, seed, games, seeded=is_seeded(kind))
-
-
-def _read_settings(settings: list[str]) -> dict[str, str]:
-    given = read_pairs(settings, "--set", "synch_mode=true")
-    return {name.removeprefix("server::"): value for name, value in given.items()}
 
 
 def _referee(setup: "Setup", running: "Server", seed: int, games: int | None, *, seeded: bool) -> None:

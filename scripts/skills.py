@@ -32,11 +32,11 @@ def skills(
     from touchline.experiments.run import Run
     from touchline.experiments.training.sources import load_source
     from touchline.learning.transfer.clauses.skills import describe, format_skills, learn_skills, require_rules
-    from touchline.learning.transfer.mapping import WAYS, derive_mapping, parse_mapping, read_mapping
+    from touchline.learning.transfer.mapping import MAPPING_METHODS, derive_mapping, parse_mapping, read_mapping
     from touchline.soccer.tasks import Setup
 
     text = None if mapping is None else read_mapping(mapping)
-    if text in WAYS:
+    if text in MAPPING_METHODS:
         raise InputError(f"--mapping {text} is for train. Give a file, or leave it out for a derived mapping.")
     first = Run(run).task()
     domain = load_domain(task or first.name, field, role=role)

@@ -11,15 +11,13 @@ from typing import Any, ClassVar
 import gymnasium
 import numpy as np
 from gymnasium.spaces import Box, Discrete
-from numpy.typing import NDArray
 from pydantic import ValidationError
 
 import touchline.experiments.gym  # noqa: F401 (it registers our own environments)
 from touchline.core.errors import InputError, TouchlineError
-from touchline.core.task import Feature, Task
+from touchline.core.game import Floats
+from touchline.core.task import Feature, Task, Term
 from touchline.core.values import read_value
-
-Floats = NDArray[np.float64]
 
 # An environment with no time limit of its own is cut short after the first.
 DEFAULT_STEPS, MAX_STEPS = 1000, 1_000_000
@@ -214,4 +212,5 @@ def _names(offered: Sequence[str] | None, count: int, stem: str) -> tuple[str, .
 def _predicate(name: str, types: Mapping[str, tuple[str, ...]]) -> str:
     """`position(x)` comes from `position(Axis)`."""
     kinds = {thing: kind for kind, objects in reversed(list(types.items())) for thing in objects}
-    return re.sub(r"(?<=[( ])\w+(?=[,)])", lambda found: kinds.get(found[0], found[0]), name)
+    term = Term.of(name)
+    return str(Term(term.predicate, *(each.substitute(kinds) for each in term.objects)))

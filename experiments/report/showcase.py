@@ -12,7 +12,7 @@ from touchline.core.game import Game
 from touchline.core.policy import RolePolicies
 from touchline.core.records import KICK, LEFT, Records
 from touchline.experiments.arenas.embedded import EmbeddedMatches
-from touchline.experiments.arenas.live.recording import Notebook
+from touchline.experiments.arenas.live.recording import DecisionRecorder
 from touchline.experiments.arenas.seeds import Purpose, game_seeds
 from touchline.experiments.arenas.soccer import by_role, join_seats
 from touchline.experiments.domains import GYM
@@ -71,7 +71,7 @@ def record_games(
     setup: Setup, vision: str, policy: RolePolicies, seeds: Sequence[int], advice: Advice | None = None
 ) -> tuple[Analysis, Decisions]:
     """Play on the embedded server a cycle at a time, and keep what a recording would hold."""
-    matches, notebook = EmbeddedMatches(setup, vision), Notebook(setup, advice)
+    matches, recorder = EmbeddedMatches(setup, vision), DecisionRecorder(setup, advice)
     worlds: list[bytes] = []
     games: list[tuple[int, Game]] = []
     for seed in takewhile(lambda _: len(worlds) <= _ENOUGH_CYCLES, seeds):
@@ -79,11 +79,11 @@ def record_games(
         ended = None
         while ended is None:
             worlds.append(matches.worlds.tobytes())
-            notebook.note(matches, ended := matches.step())
+            recorder.note(matches, ended := matches.step())
         games.append((len(worlds) - 1, join_seats(setup, ended)))
     log = _log(setup, np.frombuffer(b"".join(worlds), matches.worlds.dtype))
     episodes = [Episode(last - game.cycles, last, game.ending, game.score, LEFT) for last, game in games]
-    return Analysis(log, setup, [], episodes), notebook.decisions()
+    return Analysis(log, setup, [], episodes), recorder.decisions()
 
 
 def _log(setup: Setup, worlds: Records) -> logs.Log:

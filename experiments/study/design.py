@@ -255,7 +255,7 @@ class _Part:
             advice.parse_advice(fields["advice"], task, "advice" if is_text else name)
         if name := fields.get("mapping"):
             fields["mapping"] = mapping.read_mapping(self._locate(name, mapping.examples()))
-            for source in () if fields["mapping"] in mapping.WAYS else sources.values():
+            for source in () if fields["mapping"] in mapping.MAPPING_METHODS else sources.values():
                 mapping.parse_mapping(fields["mapping"], source.plan.domain().task, task, name)
         plan = Plan(**fields)
         if plan.transfer:

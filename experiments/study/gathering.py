@@ -205,7 +205,7 @@ def _names_of_digests(run: Run) -> dict[str, str]:
     }
     for term, (recorded, digest, shipped) in texts.items():
         known = {text_digest(path.read_text(encoding="utf-8")): name for name, path in shipped.items()}
-        known |= {text_digest(way): way for way in mapping.WAYS}
+        known |= {text_digest(way): way for way in mapping.MAPPING_METHODS}
         names[term] = recorded or known.get(digest) or f"{term} of {run.folder.resolve().name}"
     return names
 

@@ -21,7 +21,7 @@ from touchline.experiments.training.plan import Plan, run_plan
 from touchline.experiments.training.sources import StoredSource, pack_source, unpack_source
 from touchline.learning.functions import Arrays
 from touchline.learning.transfer import method_classes
-from touchline.learning.transfer.mapping import WAYS
+from touchline.learning.transfer.mapping import MAPPING_METHODS
 from touchline.learning.transfer.parameters import defaults
 
 
@@ -96,7 +96,7 @@ def spell_out(plan: Plan) -> dict[str, Any]:
 def default_options(plan: Plan) -> dict[str, Any]:
     """All the options of a plan's transfer methods and of its way to map."""
     takers: list[Any] = [*method_classes(plan.transfer).values()] if plan.transfer else []
-    takers += [WAYS[plan.mapping]] if plan.mapping in WAYS else []
+    takers += [MAPPING_METHODS[plan.mapping]] if plan.mapping in MAPPING_METHODS else []
     return {name: value for taker in takers for name, value in defaults(taker.options).items()}
 
 

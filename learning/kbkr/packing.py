@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from touchline.core.bits import count_bits
 from touchline.core.kernel import kernel
 from touchline.learning.kbkr.program import Compressed, Floats, Ints, Program, compressed
-from touchline.learning.kbkr.vectors import WORD, Singles, Words, count_bits, dot, sum_by_bit
+from touchline.learning.kbkr.vectors import WORD, Singles, Words, dot, sum_by_bit
 
 
 class Packed(NamedTuple):

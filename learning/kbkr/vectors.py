@@ -32,18 +32,9 @@ def dot(a: Singles, b: Singles) -> np.float32:
     return total
 
 
-def count_bits(word: np.uint64) -> int:
-    return int(word).bit_count()
-
-
 def sum_by_bit(words: Words, values: Singles, sums: Singles) -> None:
     """Set each of the first 64 sums to the total of the values whose word has that bit. All are contiguous."""
     sums[:WORD] = values[: len(words)] @ (words[:, None] >> np.arange(WORD, dtype=np.uint64) & 1)
-
-
-@intrinsic
-def _count_bits(_: Any, word: Any) -> Any:
-    return types.int64(types.uint64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
 
 @intrinsic
@@ -66,7 +57,6 @@ def _sum_by_bit(_: Any, words: Any, values: Any, sums: Any) -> Any:
     return types.void(words, values, sums), generate
 
 
-overload(count_bits, jit_options=_INLINED, strict=False)(lambda word: lambda word: _count_bits(word))
 overload(sum_by_bit, jit_options=_INLINED, strict=False)(
     lambda words, values, sums: lambda words, values, sums: _sum_by_bit(words, values, sums)
 )

@@ -35,17 +35,17 @@ class SarsaLearner(QLearner):
     """While it is `waiting` it plays its `start`, if it has one, and then fits that in the states that it met."""
 
     presets = {"default": SarsaSettings()}  # noqa: RUF012 (a ClassVar of Learner)
-    takes = ALL_PARTS
-    step = 1
+    takes = tuple(part for part in ALL_PARTS if part != "samples")  # it learns only from its own last decision
+    settings: SarsaSettings
     _own: TileCoded
 
     def __init__(
         self, task: Task, settings: SarsaSettings, seed: int, advice: Advice | None = None, parts: Parts | None = None
     ) -> None:
-        self.settings, self.parts = settings, parts or Parts()
-        self._refuse_samples()
+        super().__init__(task, settings, seed, advice, parts)
+        self.step = 1
         self._tuning = tuning = settings.tuning(task)
-        self._margin, self._seed = settings.margin * task.value_range, seed
+        self._margin = settings.margin * task.value_range
         advice = advice or Advice(task)
         marked = with_indicators(advice)
         coding = Coding(Tiling.of(marked), len(task.features), np.array(settings.seen(task)), *tuning.shape)
@@ -88,7 +88,6 @@ class SarsaLearner(QLearner):
         return Episode(self._own, self.parts.prior, self._rates(), rng.bit_generator.random_raw(), guide, lean)
 
     def learn(self, games: Sequence[Game]) -> None:
-        self._refuse_samples()
         started = time.perf_counter()
         for game in games:
             if self._met is not None and self._start:
@@ -96,7 +95,7 @@ class SarsaLearner(QLearner):
                 if self.parts.waiting:
                     continue
                 states, self._met = np.concatenate(self._met), None
-                self._own = refined(self._own, self._start, states, np.random.default_rng(self._seed))
+                self._own = refined(self._own, self._start, states, np.random.default_rng(self.seed))
             # Values that begin too high make it explore. Where steps have a cost, zero is too high already.
             if self.games == 0 and not (game.reward < 0).any():
                 self._own = replace(self._own, offsets=self._own.offsets + self._optimism)
@@ -134,10 +133,3 @@ class SarsaLearner(QLearner):
 
     def _strength(self) -> float:
         return advice_strength(self.games, self.settings.advice_half_life)
-
-    def _refuse_samples(self) -> None:
-        if self.parts.samples:
-            raise InputError(
-                "Sarsa learns only from the decisions that it has just made, so it cannot use another task's samples. "
-                "Leave out --learner sarsa for a batch learner."
-            )

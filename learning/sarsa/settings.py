@@ -8,6 +8,7 @@ from touchline.core.errors import InputError
 from touchline.core.task import Task
 from touchline.learning.functions import QFunction
 from touchline.learning.learners import LearnerSettings
+from touchline.learning.names import MAX_NAME, Names
 from touchline.learning.sarsa.coding import FEW_FEATURES, Approximator
 from touchline.learning.sarsa.function import TileCoded
 
@@ -28,8 +29,9 @@ class Tuning(NamedTuple):
         return self.approximator, self.width, self.tilings
 
 
-_SOCCER = Tuning("tiles", 0.1, 12, 0.5, 2500, 0.55, 0.02, 50, 0.75)
-_SMALL = Tuning("joint", 0.125, 8, 0.4, 1000, 0.9, 0.01, 1000, None)
+# For tasks of many features, and of few.
+_FOR_MANY = Tuning("tiles", 0.1, 12, 0.5, 2500, 0.55, 0.02, 50, 0.75)
+_FOR_FEW = Tuning("joint", 0.125, 8, 0.4, 1000, 0.9, 0.01, 1000, None)
 # By the number of features, a joint tile's width and the number of tilings.
 _JOINT = {1: (1 / 16, 8), 2: (1 / 16, 8), 3: (1 / 8, 8), 4: (1 / 4, 16), 5: (1 / 4, 16), 6: (1 / 3, 16)}
 
@@ -63,18 +65,21 @@ class SarsaSettings(LearnerSettings):
 
     def seen(self, task: Task) -> list[int]:
         """The indices of `features`."""
-        names = [feature.name for feature in task.features]
-        if unknown := [name for name in self.features or () if name not in names]:
-            raise InputError(f"{task.name} has no feature {unknown[0]!r}. Choose from {'; '.join(names)}.")
-        return [i for i, name in enumerate(names) if name in (self.features or names)]
+        if self.features is None:
+            return list(range(len(task.features)))
+        names = Names(task)
+        wanted = [names.read(name[:MAX_NAME], names.features) for name in self.features]
+        if unknown := [name for name in wanted if name not in names.features]:
+            raise InputError(f"{task.name} has no feature {unknown[0]!r}. Choose from {'; '.join(names.features)}.")
+        return sorted({names.features[name] for name in wanted})
 
     def tuning(self, task: Task) -> Tuning:
         """With every choice made."""
         features = len(self.seen(task))
-        usual = _SOCCER
+        usual = _FOR_MANY
         if features <= FEW_FEATURES:
             width, tilings = _JOINT[features if self.approximator in (None, "joint") else 1]
-            usual = _SMALL._replace(width=width, tilings=tilings)
+            usual = _FOR_FEW._replace(width=width, tilings=tilings)
         return usual._replace(**self.model_dump(include=set(Tuning._fields), exclude_none=True))
 
     def discount_over(self, cycles: Any) -> Any:

@@ -13,7 +13,7 @@ from touchline.core.plugins import check_subclass, load_plugin
 from touchline.core.task import Task
 from touchline.learning.learners import LearnerSettings
 from touchline.learning.transfer.combined import Combined
-from touchline.learning.transfer.mapping import WAYS, derive_mapping, parse_mapping
+from touchline.learning.transfer.mapping import MAPPING_METHODS, derive_mapping, parse_mapping
 from touchline.learning.transfer.method import Context, Method, Source
 from touchline.learning.transfer.parameters import checked
 
@@ -45,7 +45,7 @@ def make_method(
     advice: str | None = None,
     options: Mapping[str, Any] | None = None,
 ) -> Method | None:
-    """The method, if any. `mapping` is a TOML text or a way to make one; without it, one is derived for each source."""
+    """The method, if any. `mapping` is a TOML text or a mapping method's name. By default one is derived."""
     options = options or {}
     if transfer is None:
         if sources or mapping is not None or options:
@@ -57,16 +57,16 @@ def make_method(
     for name, cls in classes.items():
         if cls.needs_source and not sources:
             raise InputError(f"--transfer {name} needs a run to transfer from. Add --from RUN.")
-    way = WAYS.get(mapping or "")
-    known = [option for cls in classes.values() for option in cls.options] + list(way.options if way else ())
+    mapper = MAPPING_METHODS.get(mapping or "")
+    known = [option for cls in classes.values() for option in cls.options] + list(mapper.options if mapper else ())
     if unknown := [option for option in options if option not in known]:
         raise InputError(f"{'+'.join(classes)} has no option {unknown[0]!r}. It has {', '.join(known) or 'none'}.")
 
-    if way:
+    if mapper:
         for cls in classes.values():  # so that a mistake shows before the games that the mapping is learned from
             checked(cls.options, options)
-        context = Context(task, sources, [], seed, settings, checked(way.options, options), advice or "")
-        return way.wrap(context, partial(build, classes))
+        context = Context(task, sources, [], seed, settings, checked(mapper.options, options), advice or "")
+        return mapper.wrap(context, partial(build, classes))
     if mapping is not None:
         mappings = [parse_mapping(mapping, source.task, task, mapping_name) for source in sources]
     else:

@@ -8,7 +8,7 @@ from pydantic.fields import FieldInfo
 
 from touchline.core.errors import InputError
 from touchline.core.task import Task
-from touchline.learning.transfer.mapping.names import MAX_NAME, Names
+from touchline.learning.names import MAX_NAME, Names
 
 _KINDS = {"integer": "a whole number", "number": "a number", "boolean": "true or false"}
 _BOUNDS = {"minimum": "at least", "exclusiveMinimum": "above", "maximum": "at most", "exclusiveMaximum": "below"}

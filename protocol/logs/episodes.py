@@ -9,7 +9,7 @@ import re
 import numpy as np
 
 from touchline.protocol.logs.builder import Damage, numbered
-from touchline.protocol.logs.log import KEEPAWAY_LINE, Log, Parameters
+from touchline.protocol.logs.log import EPISODE_LINE, Log, Parameters
 
 # Half Field Offense adds the shirt number of the player who had the ball, as in GOAL-11, or -1 if none had.
 _EPISODE = re.compile(rb"\d+\s+(\d{1,9})\s+(\d{1,9})\s+(\d{1,9})\s+([A-Za-z_]{1,32})(?:--?\d+)?")
@@ -39,7 +39,7 @@ def read_episodes(data: bytes) -> Log:
         "hfo" if data.startswith(b"# Offense:") or _HFO_ENDINGS.keys() & words else "kwy",
         score=(words.count("GOAL"), 0),
         server_param=server_param,
-        episodes=np.array(rows, KEEPAWAY_LINE),
+        episodes=np.array(rows, EPISODE_LINE),
         endings=tuple(_ENDINGS.get(word, word) for word in words),
         notes=tuple(damage.notes()),
     )

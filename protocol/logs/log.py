@@ -48,7 +48,7 @@ FRAME = layout(time="i8", ball_pos="c16", ball_vel="c16", players=(PLAYER, MAX_P
 # A line of a command log. `sender` indexes the log's `senders`, and the text is `log.text[start:stop]`.
 COMMAND_LINE = layout(time="i4", stopped="i4", sender="i4", start="i4", stop="i4")
 # A line of an episode log.
-KEEPAWAY_LINE = layout(start="i8", end="i8", taken="?")
+EPISODE_LINE = layout(start="i8", end="i8", taken="?")
 
 Parameters = dict[str, float | str]
 
@@ -82,7 +82,7 @@ class Log:
     commands: Records = field(default_factory=lambda: np.zeros(0, COMMAND_LINE))
     senders: tuple[str, ...] = ()
     text: bytes = field(default=b"", repr=False)
-    episodes: Records = field(default_factory=lambda: np.zeros(0, KEEPAWAY_LINE))
+    episodes: Records = field(default_factory=lambda: np.zeros(0, EPISODE_LINE))
     endings: tuple[str, ...] = ()  # of those episodes: taken, out, scored, time_up, or a fork's own word
     # What was wrong with the file, and what was left out because of it.
     notes: tuple[str, ...] = ()

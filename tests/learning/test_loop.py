@@ -69,7 +69,7 @@ def constant(*values):
     return replace(Model.untrained(Advice(TASK)), offsets=np.array(values, float))
 
 
-def coached(parts, games=100, rewards=(0, 0, 0), advice=None):
+def with_method(parts, games=100, rewards=(0, 0, 0), advice=None):
     loop = TrainingLoop(TASK, SETTINGS, 0, advice, Giving(parts))
     return loop, [game for some in loop.play(Bandit(rewards), range(games)) for game in some]
 
@@ -79,18 +79,18 @@ def best(loop):
 
 
 def test_a_method_sees_each_game_once_in_order():
-    assert coached(Parts(), 60)[0].method.watched == list(range(60))
+    assert with_method(Parts(), 60)[0].method.watched == list(range(60))
 
 
 def test_a_guide_chooses_where_it_speaks_and_the_learner_elsewhere():
-    _, games = coached(Parts(behaviour=lambda rng: lambda state: 2 if state[0] < 5 else None), 25)
+    _, games = with_method(Parts(behaviour=lambda rng: lambda state: 2 if state[0] < 5 else None), 25)
     assert {game.action[0] for game in games if game.features[0, 0] < 5} == {2}
     assert {game.action[0] for game in games if game.features[0, 0] >= 5} == {0, 1, 2}
 
 
 def test_a_waiting_learner_plays_its_start_and_then_learns_from_those_games():
     start = constant(0, 0.5, 0)
-    loop, games = coached(lambda played: Parts(start=start, waiting=played < 100), 75, rewards=(0, 1, 0))
+    loop, games = with_method(lambda played: Parts(start=start, waiting=played < 100), 75, rewards=(0, 1, 0))
     assert loop.learner.model is start
     assert np.mean([game.action[0] == 1 for game in games]) > 0.9
     list(loop.play(Bandit((0, 1, 0)), range(75, 100)))
@@ -100,14 +100,14 @@ def test_a_waiting_learner_plays_its_start_and_then_learns_from_those_games():
 
 def test_a_prior_stays_as_it_is_while_the_learner_corrects_it():
     prior = constant(3, 0, 0)
-    loop, _ = coached(Parts(prior=prior), 400, rewards=(1, 0, 0))
+    loop, _ = with_method(Parts(prior=prior), 400, rewards=(1, 0, 0))
     model = load_function(loop.learner.model.to_arrays())
     assert model.first.q_values(STATES)[:, 0] == pytest.approx(3)
     assert model.q_values(STATES)[:, 0] == pytest.approx(1, abs=0.05)
 
 
 def test_preferences_order_the_actions_without_giving_their_values():
-    loop, games = coached(Parts(preferences=Preferences(constant(500, 0, 900), [0, 1, 2], 1.0)), 25)
+    loop, games = with_method(Parts(preferences=Preferences(constant(500, 0, 900), [0, 1, 2], 1.0)), 25)
     q = loop.learner.model.q_values(np.vstack([game.features for game in games]))
     assert np.mean(q[:, 2] > q[:, 0]) > 0.7 and np.mean(q[:, 0] > q[:, 1]) > 0.7
     assert np.abs(q).max() < 1
@@ -115,14 +115,16 @@ def test_preferences_order_the_actions_without_giving_their_values():
 
 def test_examples_and_samples_teach_what_the_learners_own_games_do_not():
     only_first = lambda rng: lambda state: 0  # noqa: E731
-    loop, _ = coached(Parts(behaviour=only_first, examples=Examples(constant(0, 0, 0.6), 20)), 25)
+    loop, _ = with_method(Parts(behaviour=only_first, examples=Examples(constant(0, 0, 0.6), 20)), 25)
     assert loop.learner.model.q_values(STATES)[:, 2] == pytest.approx(0.6, abs=0.01)
-    loop, _ = coached(Parts(behaviour=only_first, samples=[one_step(0, x, 1, 1.0) for x in STATES.repeat(3, 0)]), 25)
+    loop, _ = with_method(
+        Parts(behaviour=only_first, samples=[one_step(0, x, 1, 1.0) for x in STATES.repeat(3, 0)]), 25
+    )
     assert best(loop) == {1}
 
 
 def test_a_potential_lowers_the_learned_value_by_itself():
-    loop, games = coached(Parts(potential=lambda states: np.full(len(states), 0.25)), 400, rewards=(1, 1, 1))
+    loop, games = with_method(Parts(potential=lambda states: np.full(len(states), 0.25)), 400, rewards=(1, 1, 1))
     assert loop.learner.model.q_values(STATES).max(axis=1) == pytest.approx(0.75, abs=0.02)
     assert {game.reward[0] for game in games} == {1}
 
@@ -131,7 +133,7 @@ def test_learned_advice_and_features_join_the_users():
     parts = Parts(
         advice="IF x > 5 THEN prefer second over all actions", features=(LinearFeature("twice", (("x", 2),)),)
     )
-    loop, _ = coached(parts, 0, advice="IF x < 5 THEN prefer third over all actions")
+    loop, _ = with_method(parts, 0, advice="IF x < 5 THEN prefer third over all actions")
     assert loop.learner.model.q_values(STATES).argmax(axis=1).tolist() == [2] * 5 + [1] * 5
     assert "twice" in loop.learner.model.tiling.names
 
@@ -139,7 +141,7 @@ def test_learned_advice_and_features_join_the_users():
 @pytest.mark.parametrize(("relearn", "seen"), [(False, 50), (True, 100)])
 def test_a_new_start_builds_the_learner_afresh(relearn, seen):
     start = constant(0, 0, 0)
-    loop, _ = coached(lambda played: Parts(start=start if played >= 75 else None, relearn=relearn))
+    loop, _ = with_method(lambda played: Parts(start=start if played >= 75 else None, relearn=relearn))
     assert loop.learner.games == seen
 
 

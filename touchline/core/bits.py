@@ -5,6 +5,7 @@ from typing import Any
 import numba
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.extending import intrinsic
 
 from touchline.core.kernel import kernel
 
@@ -12,6 +13,15 @@ from touchline.core.kernel import kernel
 Integer = Any
 
 _lowest = (lambda bits: int(bits & -bits).bit_length() - 1) if numba.config.DISABLE_JIT else trailing_zeros
+
+
+@intrinsic
+def _population(_: Any, word: Any) -> Any:
+    return numba.int64(numba.uint64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+
+
+# How many bits of a word are set, for kernels only.
+count_bits = (lambda word: int(word).bit_count()) if numba.config.DISABLE_JIT else _population
 
 
 @kernel

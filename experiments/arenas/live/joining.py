@@ -10,10 +10,9 @@ from touchline.core.records import LEFT, RIGHT, Records
 from touchline.experiments.arenas.match import Match
 from touchline.protocol.messages import requests
 from touchline.protocol.messages.replies import Lineup
+from touchline.rcssserver.server import Notify
 from touchline.soccer.params import make_params
 from touchline.soccer.tasks import Seat, Setup
-
-Notify = Callable[[str], None]
 
 
 def compile_live(setup: Setup) -> Match:

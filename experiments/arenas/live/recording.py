@@ -44,7 +44,7 @@ class _Noted(NamedTuple):
 _ROWS = ("actor", "action", "explored", "outcome", "features")
 
 
-class Notebook:
+class DecisionRecorder:
     """The decisions of the setup's first role. Call `note` after each cycle's thinking of a refereed match."""
 
     def __init__(self, setup: Setup, advice: Advice | None = None) -> None:
@@ -129,20 +129,20 @@ class Notebook:
 
 
 class Recording:
-    """A notebook for each role, of one server that writes its logs into `folder`. Make it before the server starts."""
+    """A recorder for each role, of one server that writes its logs into `folder`. Make it before the server starts."""
 
     def __init__(self, setup: Setup, advice: Mapping[str, Advice], folder: Path, notify: Callable[[str], None]) -> None:
-        self._notebooks = [Notebook(setup.played_by(role), advice.get(role)) for role in setup.playing]
+        self._recorders = [DecisionRecorder(setup.played_by(role), advice.get(role)) for role in setup.playing]
         self._folder, self._notify = folder, notify
         self._earlier = set(folder.glob("*.rcg"))
 
     def note(self, matches: Matches, trajectories: dict[str, Game] | None) -> None:
-        for notebook in self._notebooks:
-            notebook.note(matches, trajectories)
+        for recorder in self._recorders:
+            recorder.note(matches, trajectories)
 
     def save(self) -> None:
         """Once the server has stopped, write the decisions under the name that its log has been given."""
-        noted = [decisions for notebook in self._notebooks if len((decisions := notebook.decisions()).cycle)]
+        noted = [decisions for recorder in self._recorders if len((decisions := recorder.decisions()).cycle)]
         if not noted:
             return
         log = self._claim(noted[0]) or self._folder / f"decisions-{os.urandom(4).hex()}.rcg"

@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from touchline.experiments.arenas.live.arena import LiveArena
-from touchline.experiments.arenas.live.joining import Notify
 from touchline.experiments.arenas.options import ArenaOptions
 from touchline.learning.rules import Advice
 from touchline.rcssserver.launch import is_seeded, start_server
 from touchline.rcssserver.running import RunningServer
-from touchline.rcssserver.server import Server
+from touchline.rcssserver.server import Notify, Server
 from touchline.soccer.params import DEFAULTS, make_params
 from touchline.soccer.tasks import Setup
 

@@ -9,12 +9,12 @@ from touchline.agents.clients.sockets import MonitorClient, run_loop
 from touchline.core.errors import InputError
 from touchline.core.policy import RolePolicies
 from touchline.core.records import LEFT, START
-from touchline.experiments.arenas.live.joining import Notify, await_lineup, compile_live, join, start_match
+from touchline.experiments.arenas.live.joining import await_lineup, compile_live, join, start_match
 from touchline.experiments.arenas.match import Match, Policies, Result
 from touchline.experiments.arenas.seeds import Purpose, game_seeds
 from touchline.protocol.messages import requests
 from touchline.protocol.messages.replies import Lineup
-from touchline.rcssserver.server import Server
+from touchline.rcssserver.server import Notify, Server
 from touchline.soccer.tasks import Setup
 
 
@@ -92,8 +92,8 @@ class Team:
         lineup = await await_lineup(group)
         team = self.name or self.setup.seats(role)[0].team
         # The server's KeepAway referee takes the left team for the keepers, and the first to join is the left.
-        left_keeps = group.params.get("keepaway")
-        if left_keeps and role == "keepers" and lineup.teams[LEFT] not in ("", team):
+        left_keeps, (learners, opponents, *_) = group.params.get("keepaway"), self.setup.roles
+        if left_keeps and role == learners and lineup.teams[LEFT] not in ("", team):
             raise InputError(
                 f"This server's referee takes the left team for the keepers, and {lineup.teams[LEFT]} already plays "
                 "there. Restart the server and start the keepers first, or give that --name."
@@ -101,8 +101,8 @@ class Team:
 
         def is_turn(lineup: Lineup) -> bool:
             if role == "goalie":
-                return len(lineup.worn_by(team)) >= len(self.setup.seats(self.setup.roles[1]))
-            return not (left_keeps and role == "takers") or bool(lineup.teams[LEFT])
+                return len(lineup.worn_by(team)) >= len(self.setup.seats(opponents))
+            return not (left_keeps and role == opponents) or bool(lineup.teams[LEFT])
 
         if is_turn(lineup):
             return lineup

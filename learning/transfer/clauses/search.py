@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import xlogy
 
+from touchline.core.bits import count_bits
 from touchline.core.kernel import inline_kernel, kernel
 from touchline.learning.transfer.clauses.clause import Atom, Bools, Clause, Floats, Head, Ints, Literal
 
@@ -239,12 +240,8 @@ def _count(bits: Bits, layout: Ints, rows: Bits, others: Bits, split: int, some:
 
 @inline_kernel
 def _common(first: Bits, second: Bits) -> int:
-    """How many bits are set in both. LLVM knows this idiom, and emits the processor's own count."""
-    total = np.uint64(0)
+    """How many bits are set in both."""
+    total = 0
     for word in range(len(first)):
-        x = first[word] & second[word]
-        x -= (x >> np.uint64(1)) & np.uint64(0x5555555555555555)
-        x = (x & np.uint64(0x3333333333333333)) + ((x >> np.uint64(2)) & np.uint64(0x3333333333333333))
-        x = (x + (x >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
-        total += (x * np.uint64(0x0101010101010101)) >> np.uint64(56)
-    return int(total)
+        total += count_bits(first[word] & second[word])
+    return total

@@ -10,12 +10,12 @@ from touchline.learning.advice.parser import MAX_CHARACTERS
 from touchline.learning.texts import read_text
 from touchline.learning.transfer.mapping.correspondence import Mapping
 from touchline.learning.transfer.mapping.deriving import derive_mapping, propose_mappings, shuffled
+from touchline.learning.transfer.mapping.methods import MAPPING_METHODS
 from touchline.learning.transfer.mapping.parsing import parse_mapping
 from touchline.learning.transfer.mapping.views import Reading, View
-from touchline.learning.transfer.mapping.ways import WAYS
 
 __all__ = [
-    "WAYS",
+    "MAPPING_METHODS",
     "Mapping",
     "Reading",
     "View",
@@ -29,11 +29,11 @@ __all__ = [
 
 
 def read_mapping(path: str | Path) -> str:
-    """A file's text. If there is no such file, the text of one of the `examples`, or one of the WAYS as it is."""
-    if str(path) in WAYS and not Path(path).is_file():
+    """A file's text. If there is no such file, the text of one of the `examples`, or a method's name as it is."""
+    if str(path) in MAPPING_METHODS and not Path(path).is_file():
         return str(path)
     shipped = examples()
-    choices = f"an example ({', '.join(shipped)}), or a method ({', '.join(WAYS)})"
+    choices = f"an example ({', '.join(shipped)}), or a method ({', '.join(MAPPING_METHODS)})"
     return read_text(path, "mapping", shipped, MAX_CHARACTERS, choices)
 
 

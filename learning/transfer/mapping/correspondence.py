@@ -10,7 +10,7 @@ from touchline.core.game import Game
 from touchline.core.task import Task
 from touchline.learning.functions import Floats, QFunction, Sum
 from touchline.learning.functions.linear import Model
-from touchline.learning.transfer.mapping.mapped import Lens, Mapped, translate
+from touchline.learning.transfer.mapping.mapped import IndexedMapping, Mapped, translate
 from touchline.learning.transfer.mapping.views import Reading, View
 from touchline.learning.transfer.mapping.writing import to_toml
 
@@ -40,17 +40,17 @@ class Mapping:
         return self.target.value_range / self.source.value_range
 
     @cached_property
-    def lens(self) -> Lens:
+    def indexed(self) -> IndexedMapping:
         share = np.zeros((len(self._readings), len(self.source.actions), len(self.target.actions)))
         for view in self.views:
             for i, j in view.actions:
                 share[self._readings[view.readings], i, j] += view.weight
         totals = share.sum(axis=(0, 1))
-        return Lens.of(list(self._readings), self.source, share / np.where(totals > 0, totals, 1.0))
+        return IndexedMapping.of(list(self._readings), self.source, share / np.where(totals > 0, totals, 1.0))
 
     def function(self, q: QFunction, factor: float = 1.0) -> QFunction:
         """`factor` times the source's function, read exactly through the mapping. Uncovered actions are worth 0."""
-        return Mapped(q, self._lens_times(factor), self.target.actions, len(self.target.features))
+        return Mapped(q, self._indexed_times(factor), self.target.actions, len(self.target.features))
 
     def translate(self, q: QFunction, factor: float = 1.0) -> QFunction:
         """Like `function`, but with each weight moved to the target's feature or best overlapping tile.
@@ -60,7 +60,7 @@ class Mapping:
         if isinstance(q, Sum):
             return Sum(self.translate(q.first, factor), self.translate(q.second, factor))
         if isinstance(q, Model) and not q.tiling.smooth:
-            return translate(q, self._lens_times(factor), self.target)
+            return translate(q, self._indexed_times(factor), self.target)
         return self.function(q, factor)
 
     def games(self, games: Sequence[Game]) -> list[Game]:
@@ -76,14 +76,14 @@ class Mapping:
 
     @cached_property
     def _readings(self) -> dict[tuple[Reading, ...], int]:
-        """Numbered, and each only once: views that differ only in their actions share a look at the source."""
+        """Numbered, and each only once: views that differ only in their actions share one evaluation of the source."""
         return {readings: i for i, readings in enumerate(dict.fromkeys(view.readings for view in self.views))}
 
-    def _lens_times(self, factor: float) -> Lens:
-        return replace(self.lens, share=self.lens.share * factor)
+    def _indexed_times(self, factor: float) -> IndexedMapping:
+        return replace(self.indexed, share=self.indexed.share * factor)
 
     def _game(self, game: Game) -> Game:
-        chances = self.lens.share.transpose(1, 0, 2).reshape(len(self.source.actions), -1).cumsum(axis=1)
+        chances = self.indexed.share.transpose(1, 0, 2).reshape(len(self.source.actions), -1).cumsum(axis=1)
         kept = np.flatnonzero(chances[game.action, -1] > 0)
         chances = chances[game.action[kept]]
         draws = np.random.default_rng(game.seed).random(len(kept)) * chances[:, -1]
@@ -98,7 +98,7 @@ class Mapping:
         return np.clip(values, back.low, back.high)
 
     @cached_property
-    def _inverse(self) -> Lens:
+    def _inverse(self) -> IndexedMapping:
         """A target's feature that a view does not read is as in the first view that does, or else at its middle."""
         inverses = [
             {j: Reading(i, 1 / scale, -shift / scale) for i, (j, scale, shift) in [*enumerate(readings)][::-1] if scale}
@@ -111,4 +111,4 @@ class Mapping:
             ]
             for own in inverses
         ]
-        return Lens.of(readings, self.target, self.lens.share.transpose(0, 2, 1))
+        return IndexedMapping.of(readings, self.target, self.indexed.share.transpose(0, 2, 1))

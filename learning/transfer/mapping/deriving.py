@@ -8,8 +8,8 @@ import numpy as np
 
 from touchline.core.errors import InputError
 from touchline.core.task import Task, Term
+from touchline.learning.names import Names, all_objects, translated
 from touchline.learning.transfer.mapping.correspondence import Mapping
-from touchline.learning.transfer.mapping.names import Names, all_objects, translated
 from touchline.learning.transfer.mapping.views import Reading, View, following, following_actions
 
 _MOST_STAND_INS = 2

@@ -19,8 +19,8 @@ from touchline.learning.transfer.mapping.views import Reading
 
 
 @dataclass(frozen=True, eq=False)
-class Lens:
-    """A mapping as arrays. The first three are views by source features."""
+class IndexedMapping:
+    """A mapping as arrays of indices and numbers. The first three are views by source features."""
 
     feature: NDArray[np.int64]
     scale: Floats
@@ -30,12 +30,12 @@ class Lens:
     share: Floats  # views by source actions by target actions
 
     @classmethod
-    def of(cls, readings: Sequence[Sequence[Reading]], source: Task, share: Floats) -> "Lens":
+    def of(cls, readings: Sequence[Sequence[Reading]], source: Task, share: Floats) -> "IndexedMapping":
         feature, scale, shift = np.array(readings, np.float64).transpose(2, 0, 1)
         low, high = np.array([(own.low, own.high) for own in source.features], np.float64).T
         return cls(feature.astype(np.int64), scale, shift, low, high, share)
 
-    def look(self, states: Floats) -> Floats:
+    def source_states(self, states: Floats) -> Floats:
         """Target states by views by source features, each kept within the range that the source knew."""
         return np.minimum(np.maximum(states[:, self.feature] * self.scale + self.shift, self.low), self.high)
 
@@ -43,31 +43,31 @@ class Lens:
 class Mapped(QFunction):
     """Q(s, a) is a blend of the source's Q(χ(s), χ(a)) over the views χ that give a, and 0 if none does."""
 
-    def __init__(self, q: QFunction, lens: Lens, actions: tuple[str, ...], inputs: int) -> None:
-        self.q, self.lens, self.actions, self.inputs = q, lens, actions, inputs
-        self._share = lens.share.reshape(-1, len(actions))
+    def __init__(self, q: QFunction, indexed: IndexedMapping, actions: tuple[str, ...], inputs: int) -> None:
+        self.q, self.indexed, self.actions, self.inputs = q, indexed, actions, inputs
+        self._share = indexed.share.reshape(-1, len(actions))
 
     def q_values(self, states: Floats) -> Floats:
-        seen = self.lens.look(np.asarray(states)).reshape(-1, self.q.inputs)
+        seen = self.indexed.source_states(np.asarray(states)).reshape(-1, self.q.inputs)
         return self.q.q_values(seen).reshape(len(states), len(self._share)) @ self._share
 
     @cached_property
     def compiled(self) -> Compiled | None:
         if (source := self.q.compiled) is None:
             return None
-        lens, scratch = self.lens, self.q.inputs + len(self.q.actions) + source.scratch
-        readings = np.stack(np.broadcast_arrays(lens.feature, lens.scale, lens.shift, lens.low, lens.high), axis=-1)
-        return Compiled.of(_score, scratch, lens.feature.shape, readings, lens.share, source.function)
+        own, scratch = self.indexed, self.q.inputs + len(self.q.actions) + source.scratch
+        readings = np.stack(np.broadcast_arrays(own.feature, own.scale, own.shift, own.low, own.high), axis=-1)
+        return Compiled.of(_score, scratch, own.feature.shape, readings, own.share, source.function)
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
-        own = {"kind": "mapped", "actions": self.actions, "inputs": self.inputs, **vars(self.lens)}
+        own = {"kind": "mapped", "actions": self.actions, "inputs": self.inputs, **vars(self.indexed)}
         return {name: np.asarray(value) for name, value in own.items()} | nest("source", self.q.to_arrays())
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
-        lens = Lens(**{field.name: arrays[field.name] for field in fields(Lens)})
+        indexed = IndexedMapping(**{field.name: arrays[field.name] for field in fields(IndexedMapping)})
         q = load_function(unnest("source", arrays))
-        return cls(q, lens, tuple(arrays["actions"].tolist()), int(arrays["inputs"]))
+        return cls(q, indexed, tuple(arrays["actions"].tolist()), int(arrays["inputs"]))
 
 
 @kernel
@@ -90,17 +90,17 @@ def _score(data: Floats, features: Floats, q: Floats, scratch: Floats) -> None:
             shares = shares[len(q) :]
 
 
-def translate(model: Model, lens: Lens, target: Task) -> QFunction:
+def translate(model: Model, indexed: IndexedMapping, target: Task) -> QFunction:
     """§4's translated model. Whatever is neither a task's feature nor one of its tiles is still read exactly."""
     blank = Model.untrained(Advice(target))
     weights, offsets, rest = blank.weights.copy(), blank.offsets.copy(), model.weights.copy()
     for i in range(model.inputs):
         ours = _Axis.of(model, i)
         rest[:, ours.columns] = 0.0
-        for view, share in enumerate(lens.share):
-            theirs, scale = _Axis.of(blank, lens.feature[view, i]), lens.scale[view, i]
+        for view, share in enumerate(indexed.share):
+            theirs, scale = _Axis.of(blank, indexed.feature[view, i]), indexed.scale[view, i]
             # Where the two ends of the target's range lie in the source's, which runs from 0 to 1.
-            start, end = (scale * np.array([theirs.low, theirs.high]) + lens.shift[view, i] - ours.low) / ours.span
+            start, end = (scale * np.array([theirs.low, theirs.high]) + indexed.shift[view, i] - ours.low) / ours.span
             block = share.T @ model.weights[:, ours.columns]
             if scale:
                 offsets += block[:, 0] * start
@@ -109,11 +109,11 @@ def translate(model: Model, lens: Lens, target: Task) -> QFunction:
                 position = min(max(start, 0.0), 1.0)
                 cell = min(int(position * CELLS), CELLS - 1)
                 offsets += block @ np.r_[position, (TILES[:, 0] <= cell) & (cell < TILES[:, 1])]
-    moved = replace(blank, weights=weights, offsets=offsets + model.offsets @ lens.share.sum(axis=0))
+    moved = replace(blank, weights=weights, offsets=offsets + model.offsets @ indexed.share.sum(axis=0))
     if not rest.any():
         return moved
     remainder = replace(model, weights=rest, offsets=np.zeros_like(model.offsets))
-    return Sum(Mapped(remainder, lens, moved.actions, moved.inputs), moved)
+    return Sum(Mapped(remainder, indexed, moved.actions, moved.inputs), moved)
 
 
 class _Axis(NamedTuple):

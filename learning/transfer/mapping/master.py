@@ -9,9 +9,9 @@ import numpy as np
 from touchline.core.errors import InputError
 from touchline.core.task import Task
 from touchline.learning.functions import Floats
+from touchline.learning.names import all_objects
 from touchline.learning.transfer.mapping.correspondence import Mapping
 from touchline.learning.transfer.mapping.deriving import Matcher
-from touchline.learning.transfer.mapping.names import all_objects
 from touchline.learning.transfer.mapping.transitions import MappingLearner, Transitions
 from touchline.learning.transfer.mapping.views import Reading, View
 from touchline.learning.transfer.method import Source

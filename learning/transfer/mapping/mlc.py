@@ -13,8 +13,8 @@ import numpy as np
 from touchline.core.errors import InputError
 from touchline.core.task import Task, Term
 from touchline.learning.functions import Floats
+from touchline.learning.names import Names, all_objects
 from touchline.learning.transfer.extras import scikit_learn
-from touchline.learning.transfer.mapping.names import Names, all_objects
 from touchline.learning.transfer.mapping.transitions import MappingLearner, Transitions
 from touchline.learning.transfer.mapping.views import View, following
 from touchline.learning.transfer.method import Source

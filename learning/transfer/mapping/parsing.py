@@ -8,9 +8,9 @@ from touchline.core.errors import InputError
 from touchline.core.task import Task, Term
 from touchline.learning.advice.parser import MAX_CHARACTERS, MAX_NUMBER
 from touchline.learning.advice.syntax import nearest
+from touchline.learning.names import MAX_NAME, Names, all_objects, translated
 from touchline.learning.texts import parse_toml
 from touchline.learning.transfer.mapping.correspondence import Mapping
-from touchline.learning.transfer.mapping.names import MAX_NAME, Names, all_objects, translated
 from touchline.learning.transfer.mapping.views import Reading, View, following, following_actions
 
 MAX_VIEWS = 500

@@ -1,4 +1,4 @@
-"""What the ways to learn a mapping share: the transitions that they compare."""
+"""What the methods that learn a mapping share: the transitions that they compare."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from touchline.core.task import Feature, Term
-from touchline.learning.transfer.mapping.names import Names, translated
+from touchline.learning.names import Names, translated
 
 
 class Reading(NamedTuple):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from touchline.core.task import Task, Term
-from touchline.learning.transfer.mapping.names import Names, all_objects
+from touchline.learning.names import Names, all_objects
 from touchline.learning.transfer.mapping.views import Reading, View, following
 
 _GUIDE = """\

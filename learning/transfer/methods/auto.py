@@ -42,8 +42,8 @@ class Candidate(NamedTuple):
         covered = np.isin(np.arange(count), mapping.covered)
         mean = np.outer(covered, np.ones(count)) / covered.sum()
         mix = np.where(covered, np.eye(count), mean) - mean * (self.method == "policy")
-        lens = replace(mapping.lens, share=share * self.factor * mapping.lens.share @ mix)
-        return Mapped(self.source.model, lens, mapping.target.actions, len(mapping.target.features))
+        indexed = replace(mapping.indexed, share=share * self.factor * mapping.indexed.share @ mix)
+        return Mapped(self.source.model, indexed, mapping.target.actions, len(mapping.target.features))
 
     def __str__(self) -> str:
         return f"the {self.method} of {self.source.name}, by {self.mapping.name}"

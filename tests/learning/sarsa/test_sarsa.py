@@ -182,7 +182,6 @@ def test_it_plays_its_start_while_it_waits_and_then_fits_it_where_it_played():
 @pytest.mark.parametrize(
     ("arguments", "reason"),
     [
-        ({"parts": Parts(samples=[game([A], [0], [1])])}, "batch learner"),
         ({"width": 0.001, "tilings": 256}, "greater width"),
         ({"features": ["z"]}, "Choose from x; y"),
     ],
@@ -190,6 +189,12 @@ def test_it_plays_its_start_while_it_waits_and_then_fits_it_where_it_played():
 def test_what_it_cannot_do_is_refused_with_a_way_out(arguments, reason):
     with pytest.raises(InputError, match=reason):
         learner(**arguments)
+
+
+def test_the_features_that_it_sees_may_be_spelled_as_in_advice():
+    task = load_task("breakaway-2v1").task
+    seen = SarsaSettings(features=["TIMELEFT", "DistBetween(A1,a0)"]).seen(task)
+    assert [task.features[i].name for i in seen] == ["distBetween(a0, a1)", "timeLeft"]
 
 
 def test_a_resumed_run_is_the_same_and_its_policy_scores_goals(tmp_path):

@@ -23,7 +23,7 @@ def source(task=SMALL, learner="sarsa", **settings):
     return run_plan(Plan(task=task, games=100, learner=learner, settings=settings), keep=True).source
 
 
-def coach(transfer, task, sources, learner="sarsa", options=None, field=None, **settings):
+def loop(transfer, task, sources, learner="sarsa", options=None, field=None, **settings):
     task, settings = load_task(task, field).task, choose_settings(learner, overrides=settings)
     return TrainingLoop(task, settings, 0, method=make_method(transfer, task, sources, 0, settings, options=options))
 
@@ -38,7 +38,7 @@ def error(first, second, where):
 
 def test_on_the_same_tiles_tvitm_copies_the_weights_and_learns_just_as_q_reuse_does():
     teacher, games = source(**COARSE), source(LARGE).games
-    pair = [coach(name, LARGE, [teacher], field=load_task(SMALL).field, **COARSE) for name in ("tvitm", "q-reuse")]
+    pair = [loop(name, LARGE, [teacher], field=load_task(SMALL).field, **COARSE) for name in ("tvitm", "q-reuse")]
     mapped, where = derive_mapping(teacher.task, pair[0].task).function(teacher.model), states(games)
     assert error(pair[0].learner.model, mapped, where) < 1e-6
     for each in pair:
@@ -49,10 +49,10 @@ def test_on_the_same_tiles_tvitm_copies_the_weights_and_learns_just_as_q_reuse_d
 
 def test_from_other_tiles_q_reuse_keeps_all_of_the_source_and_tvitm_what_its_own_tiles_hold():
     teacher, where = source(approximator="joint"), states(source(LARGE).games)
-    tvitm, reuse = (coach(name, LARGE, [teacher], **COARSE).learner.model for name in ("tvitm", "q-reuse"))
+    tvitm, reuse = (loop(name, LARGE, [teacher], **COARSE).learner.model for name in ("tvitm", "q-reuse"))
     mapped = derive_mapping(teacher.task, load_task(LARGE).task).function(teacher.model)
     assert error(reuse, mapped, where) == 0
-    assert 0.1 < error(tvitm, mapped, where) < error(coach(None, LARGE, []).learner.model, mapped, where) / 2
+    assert 0.1 < error(tvitm, mapped, where) < error(loop(None, LARGE, []).learner.model, mapped, where) / 2
     assert tvitm.coding.shape == ("tiles", 0.25, 4)
 
 
@@ -66,33 +66,33 @@ def test_any_learner_takes_values_from_another_kind_of_task(transfer, learner):
 
 def test_ort_fits_a_new_approximator_in_the_states_that_it_recorded():
     teacher = source(approximator="joint")
-    ort = coach("ort", SMALL, [teacher], options={"recording": 100}, approximator="rbf", alpha=1e-9)
+    ort = loop("ort", SMALL, [teacher], options={"recording": 100}, approximator="rbf", alpha=1e-9)
     ort.see(teacher.games[:-1])
     assert ort.learner.model is teacher.model
     ort.see(teacher.games[-1:])
     assert ort.learner.model.coding.approximator == "rbf"
-    unrecorded, where = coach("tvitm", SMALL, [teacher], approximator="rbf"), states(teacher.games)
+    unrecorded, where = loop("tvitm", SMALL, [teacher], approximator="rbf"), states(teacher.games)
     assert error(ort.learner.model, teacher.model, where) < error(unrecorded.learner.model, teacher.model, where) / 2
 
 
 def test_ort_changes_the_approximator_unasked_and_can_teach_a_batch_learner():
     teacher, where = source(), states(source().games)
     online, batch, fresh = (
-        coach("ort", SMALL, [teacher]),
-        coach("ort", SMALL, [teacher], "kbkr"),
-        coach(None, SMALL, [], "kbkr"),
+        loop("ort", SMALL, [teacher]),
+        loop("ort", SMALL, [teacher], "kbkr"),
+        loop(None, SMALL, [], "kbkr"),
     )
     for each in (online, batch, fresh):
         each.see(teacher.games[:50])
     assert online.learner.model.coding.approximator == "rbf"
-    assert online.learner.epsilon < coach(None, SMALL, []).learner.epsilon / 2
+    assert online.learner.epsilon < loop(None, SMALL, []).learner.epsilon / 2
     assert 0 < error(batch.learner.model, teacher.model, where) < error(fresh.learner.model, teacher.model, where) / 2
 
 
 def test_complexify_waits_for_a_stall_and_keeps_every_value_at_the_switch():
     games, where = source().games, states(source().games)
     scored = [replace(game, score=min(i // 20, 2)) for i, game in enumerate(games)]  # by windows: 0, 1, 2, 2, 2
-    run = coach("complexify", SMALL, [], options={"window": 20})
+    run = loop("complexify", SMALL, [], options={"window": 20})
     run.see(scored[:79])
     simple = run.learner.model
     assert simple.coding.approximator == "tiles"
@@ -100,7 +100,7 @@ def test_complexify_waits_for_a_stall_and_keeps_every_value_at_the_switch():
     assert run.learner.model.second.coding.approximator == "joint"
     assert error(run.learner.model, simple, where) == 0
     run.see(scored[80:])
-    unchanged = coach(None, SMALL, [])
+    unchanged = loop(None, SMALL, [])
     unchanged.see(scored)
     assert run.learner.epsilon == pytest.approx(unchanged.learner.epsilon, rel=0.01)
     assert error(run.learner.model, simple, where) > 0.1
@@ -108,7 +108,7 @@ def test_complexify_waits_for_a_stall_and_keeps_every_value_at_the_switch():
 
 
 def test_complexify_goes_on_from_a_source_at_once():
-    model = coach("complexify", SMALL, [source()]).learner.model
+    model = loop("complexify", SMALL, [source()]).learner.model
     assert model.second.coding.approximator == "joint"
     assert error(model, source().model, states(source().games)) == 0
 
@@ -127,4 +127,4 @@ def test_complexify_goes_on_from_a_source_at_once():
 )
 def test_a_pairing_that_makes_no_sense_is_refused(transfer, task, taught_by, arguments, reason):
     with pytest.raises(InputError, match=reason):
-        coach(transfer, task, [source(learner=taught_by)] if taught_by else [], **arguments)
+        loop(transfer, task, [source(learner=taught_by)] if taught_by else [], **arguments)

@@ -1,4 +1,4 @@
-"""Sources whose policy is known, and a coach that plays a small domain with a method."""
+"""Sources whose policy is known, and a loop that plays a small domain with a method."""
 
 from types import SimpleNamespace
 
@@ -43,18 +43,18 @@ def scripted_source():
 
 
 @pytest.fixture(scope="session")
-def coached():
-    """A coach with its method, and `play(count)`, which gives the next so many games."""
+def with_method():
+    """A loop with its method, and `play(count)`, which gives the next so many games."""
 
     def make(name, transfer, sources, learner="sarsa", settings=None, **options):
         domain, settings = load_domain(name), choose_settings(learner, "default", settings)
         method = make_method(transfer, domain.task, sources, 0, settings, options=options)
-        coach, arena = TrainingLoop(domain.task, settings, 0, None, method), GymArena(domain)
+        loop, arena = TrainingLoop(domain.task, settings, 0, None, method), GymArena(domain)
 
         def play(count):
-            seeds = range(500 + coach.played, 500 + coach.played + count)
-            return [game for games in coach.play(arena, seeds) for game in games]
+            seeds = range(500 + loop.played, 500 + loop.played + count)
+            return [game for games in loop.play(arena, seeds) for game in games]
 
-        return SimpleNamespace(coach=coach, method=method, task=domain.task, play=play)
+        return SimpleNamespace(loop=loop, method=method, task=domain.task, play=play)
 
     return make

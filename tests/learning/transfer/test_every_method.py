@@ -18,7 +18,7 @@ STOPS = 4, 10  # at a batch's end, which leaves a snapshot, and within a batch
 SOURCE, TARGET = "keepaway-3v2", "keepaway-4v3"
 SAME_TASK = {"ort", "complexify"}
 # Any other refusal is a fault. Each names its way out.
-REFUSED = {("samples", "sarsa"): "batch learner"} | {
+REFUSED = {("samples", "sarsa"): "hands over samples, but sarsa takes"} | {
     (method, learner): "--learner sarsa" for method in SAME_TASK for learner in LEARNERS if learner != "sarsa"
 }
 # So that a method's opening phase ends within these few games.

@@ -40,12 +40,12 @@ def test_mapped_actions_keep_their_values_and_the_others_get_zero(convert, passe
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_the_old_model_plays_the_demonstration_and_then_the_learner_leaves_it(learner):
     settings = choose_settings(learner)
-    coach = TrainingLoop(BREAKAWAY.task, settings, 0, method=model_reuse(settings, demonstration=50))
-    before = coach.learner.model.q_values(STATE)
+    loop = TrainingLoop(BREAKAWAY.task, settings, 0, method=model_reuse(settings, demonstration=50))
+    before = loop.learner.model.q_values(STATE)
     with open_arena(BREAKAWAY) as arena:
-        games = [game for batch in coach.play(arena, range(49)) for game in batch]
-        assert coach.learner.model.q_values(STATE) == pytest.approx(before)
-        list(coach.play(arena, range(49, 75)))
+        games = [game for batch in loop.play(arena, range(49)) for game in batch]
+        assert loop.learner.model.q_values(STATE) == pytest.approx(before)
+        list(loop.play(arena, range(49, 75)))
     chosen = np.concatenate([game.action[~game.explored] for game in games])
     assert set(chosen) == {BREAKAWAY.task.actions.index("pass(a2)")}
-    assert coach.learner.model.q_values(STATE) != pytest.approx(before, abs=0.01)
+    assert loop.learner.model.q_values(STATE) != pytest.approx(before, abs=0.01)

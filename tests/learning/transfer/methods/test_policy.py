@@ -37,10 +37,10 @@ def test_only_mapped_actions_are_compared_and_by_one_per_cent_of_the_range(lead,
 
 @pytest.mark.parametrize(("values", "sign"), [([0, 5000, 6000], 1), ([0, 6000, 5000], -1)])
 def test_the_learner_takes_the_sources_order_but_not_its_values(values, sign):
-    coach = TrainingLoop(BREAKAWAY.task, KBKR, 0, method=policy_from(values))
+    loop = TrainingLoop(BREAKAWAY.task, KBKR, 0, method=policy_from(values))
     with open_arena(BREAKAWAY) as arena:
-        states = np.concatenate([game.features for batch in coach.play(arena, range(50)) for game in batch])
-    q = coach.learner.model.q_values(states)
+        states = np.concatenate([game.features for batch in loop.play(arena, range(50)) for game in batch])
+    q = loop.learner.model.q_values(states)
     assert np.mean(sign * (q[:, FAR] - q[:, NEAR]) > 0) > 0.9
     assert np.abs(q).max() < 2  # the source's are 25 and 30 in these units
 

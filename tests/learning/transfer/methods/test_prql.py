@@ -16,8 +16,8 @@ def library(scripted_source):
     return [scripted_source(ROOM, script, 1, label=label) for label, script in scripts.items()]
 
 
-def test_the_useful_policy_comes_to_be_drawn_most(coached, library):
-    run = coached(ROOM, "prql", library, **IDLE)
+def test_the_useful_policy_comes_to_be_drawn_most(with_method, library):
+    run = with_method(ROOM, "prql", library, **IDLE)
     run.play(200)
     before = run.method.draws.copy()
     assert before.min() > 0
@@ -27,24 +27,24 @@ def test_the_useful_policy_comes_to_be_drawn_most(coached, library):
     assert "Not novel" in run.method.notes()[1].text
 
 
-def test_each_game_is_credited_to_the_policy_that_played_it(coached, library):
-    run = coached(ROOM, "prql", library, decay=1, sharpening=0, **IDLE)
+def test_each_game_is_credited_to_the_policy_that_played_it(with_method, library):
+    run = with_method(ROOM, "prql", library, decay=1, sharpening=0, **IDLE)
     games = run.play(60)
     west, south = (sum((game.action == action).all() for game in games) for action in (WEST, SOUTH))
     assert run.method.draws[[0, 2]].tolist() == [west, south]
     assert run.method.gains[:3].tolist() == [0, 1, 0]
 
 
-def test_reuse_fades_within_a_game(coached, library):
-    behaviour = coached(ROOM, "prql", library[:1], decay=0.5, **IDLE).coach.parts.behaviour
+def test_reuse_fades_within_a_game(with_method, library):
+    behaviour = with_method(ROOM, "prql", library[:1], decay=0.5, **IDLE).loop.parts.behaviour
     guides = [behaviour(np.random.default_rng(seed)) for seed in range(2000)]
     reused = np.array([[guide(np.ones(2)) == WEST for _ in range(4)] for guide in guides])
     assert reused[:, 0].mean() == pytest.approx(0.5, abs=0.05)  # the other half draw the learner's own
     assert reused[reused[:, 0]].mean(axis=0) == pytest.approx([1, 0.5, 0.25, 0.125], abs=0.05)
 
 
-def test_a_policy_that_the_library_could_not_help_is_novel(coached, library):
-    run = coached(ROOM.replace("size=6,spot=35", "size=3,spot=8"), "prql", library[:1], decay=1, **IDLE)
+def test_a_policy_that_the_library_could_not_help_is_novel(with_method, library):
+    run = with_method(ROOM.replace("size=6,spot=35", "size=3,spot=8"), "prql", library[:1], decay=1, **IDLE)
     run.play(40)
     assert run.method.novel
     assert "Add this run" in run.method.notes()[1].text

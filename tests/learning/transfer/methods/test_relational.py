@@ -83,16 +83,16 @@ def test_skills_do_not_depend_on_the_seed(keepers):
 
 
 def test_the_users_addition_narrows_a_learned_skill(keepers):
-    coach = TrainingLoop(LARGE, choose_settings(), 0, read_advice("appendix"), method_of("skill", keepers))
+    loop = TrainingLoop(LARGE, choose_settings(), 0, read_advice("appendix"), method_of("skill", keepers))
     values = {
         "angleDefinedBy(a1, a0, minAngleDefender(a1))": [120, 120, 60],
         "angleDefinedBy(a2, a0, minAngleDefender(a2))": 10,
         "distBetween(a0, goalCenter)": 20,
         "distBetween(a1, goalCenter)": [15, 25, 15],
     }
-    holds = coach.advice.holds(states_of(LARGE, 3, np.random.default_rng(0), values))
-    assert holds[:, [rule.preferred for rule in coach.advice.rules].index("pass(a1)")].tolist() == [True, False, False]
-    assert not coach.warnings
+    holds = loop.advice.holds(states_of(LARGE, 3, np.random.default_rng(0), values))
+    assert holds[:, [rule.preferred for rule in loop.advice.rules].index("pass(a1)")].tolist() == [True, False, False]
+    assert not loop.warnings
 
 
 def test_a_source_without_skills_is_warned_of():

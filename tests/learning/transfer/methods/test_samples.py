@@ -20,31 +20,31 @@ def pushes(games):
     return ((change[:, 1] + 0.0025 * np.cos(3 * states[:, 0])) * direction)[action > 0]
 
 
-def test_samples_come_from_the_source_that_behaves_like_the_target(coached, sources):
-    run = coached(CAR, "samples", sources, samples=2000, reach=0.3, **BATCH)
-    assert np.mean(pushes(run.coach.parts.samples) < 0) == pytest.approx(0.5, abs=0.1)
+def test_samples_come_from_the_source_that_behaves_like_the_target(with_method, sources):
+    run = with_method(CAR, "samples", sources, samples=2000, reach=0.3, **BATCH)
+    assert np.mean(pushes(run.loop.parts.samples) < 0) == pytest.approx(0.5, abs=0.1)
     run.play(10)
     # The reversed source complies where the car coasts, which earns it a quarter. Relevance picks those very samples.
-    assert np.mean(pushes(run.coach.parts.samples) < 0) < 0.05
+    assert np.mean(pushes(run.loop.parts.samples) < 0) < 0.05
 
 
-def test_a_boundless_tolerance_pools_the_sources_blindly(coached, sources):
-    run = coached(CAR, "samples", sources, samples=2000, tolerance=1e9, **BATCH)
+def test_a_boundless_tolerance_pools_the_sources_blindly(with_method, sources):
+    run = with_method(CAR, "samples", sources, samples=2000, tolerance=1e9, **BATCH)
     run.play(10)
-    assert np.mean(pushes(run.coach.parts.samples) < 0) == pytest.approx(0.5, abs=0.1)
+    assert np.mean(pushes(run.loop.parts.samples) < 0) == pytest.approx(0.5, abs=0.1)
 
 
-def test_the_targets_own_samples_take_the_place_of_the_sources(coached, sources):
-    run = coached(CAR, "samples", sources, samples=700, **BATCH)
+def test_the_targets_own_samples_take_the_place_of_the_sources(with_method, sources):
+    run = with_method(CAR, "samples", sources, samples=700, **BATCH)
     own = sum(game.cycles for game in run.play(10))
-    assert sum(len(game.action) for game in run.coach.parts.samples) == pytest.approx(700 - own, abs=1)
+    assert sum(len(game.action) for game in run.loop.parts.samples) == pytest.approx(700 - own, abs=1)
     run.play(10)
-    assert not run.coach.parts.samples
+    assert not run.loop.parts.samples
 
 
-def test_an_online_learner_refuses_before_any_game(coached, sources):
-    with pytest.raises(InputError, match="batch learner"):
-        coached(CAR, "samples", sources, learner="sarsa")
+def test_an_online_learner_refuses_before_any_game(with_method, sources):
+    with pytest.raises(InputError, match="hands over samples, but sarsa takes"):
+        with_method(CAR, "samples", sources, learner="sarsa")
 
 
 def test_compliance_needs_the_same_action_reward_and_change():

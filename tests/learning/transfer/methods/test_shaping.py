@@ -20,43 +20,43 @@ def source(scripted_source):
     return scripted_source(ROOM, lambda s: np.where(s[:, 0] < 5, EAST, NORTH), obeyed=True)
 
 
-def test_the_potential_is_the_return_that_the_senses_foretell(coached, source):
-    potential = coached(ROOM, "shaping", [source]).coach.parts.potential
+def test_the_potential_is_the_return_that_the_senses_foretell(with_method, source):
+    potential = with_method(ROOM, "shaping", [source]).loop.parts.potential
     assert potential(CELLS) == pytest.approx(CELLS.sum(axis=1) - 11, abs=0.05)  # minus the steps to (5.5, 5.5)
 
 
-def test_it_reads_only_the_senses_that_it_is_given(coached, source):
-    levels = coached(ROOM, "shaping", [source], senses="position( y )").coach.parts.potential(CELLS).reshape(6, 6)
+def test_it_reads_only_the_senses_that_it_is_given(with_method, source):
+    levels = with_method(ROOM, "shaping", [source], senses="position( y )").loop.parts.potential(CELLS).reshape(6, 6)
     assert (levels == levels[0]).all()
     assert (np.diff(levels[0]) > 0.5).all()
 
 
 @pytest.mark.parametrize("discount", [1, 0.9])
-def test_shaping_is_the_same_as_starting_a_table_from_the_potential(coached, source, scripted_source, discount):
+def test_shaping_is_the_same_as_starting_a_table_from_the_potential(with_method, source, scripted_source, discount):
     """Wiewiora (2003). It holds only if playing and learning see the same shaped rewards, at both kinds of ending."""
     settings = TABLE | {"discount": discount}
     name = ROOM.replace("=40", "=12")
-    shaped, started = (coached(name, "shaping", [source], settings=settings) for _ in range(2))
-    potential, prior = shaped.coach.parts.potential, scripted_source(name, games=1).model
+    shaped, started = (with_method(name, "shaping", [source], settings=settings) for _ in range(2))
+    potential, prior = shaped.loop.parts.potential, scripted_source(name, games=1).model
     prior.q_values = lambda states: np.tile(potential(states)[:, None], 4)
 
     class Started(Method):
         def parts(self, played):
             return Parts(prior=prior)
 
-    twin = TrainingLoop(started.task, started.coach.settings, 0, None, Started(started.method.context))
+    twin = TrainingLoop(started.task, started.loop.settings, 0, None, Started(started.method.context))
     games = shaped.play(30)
     assert {game.truncated for game in games} == {True, False}
     assert all((game.reward == -1).all() for game in games)  # the record keeps the task's own rewards
     twin.see(games)
-    own = shaped.coach.learner.model.q_values(CELLS)
+    own = shaped.loop.learner.model.q_values(CELLS)
     assert own + potential(CELLS)[:, None] == pytest.approx(twin.learner.model.q_values(CELLS))
 
 
-def test_it_shortens_the_first_games_though_it_advises_no_action(coached, source):
+def test_it_shortens_the_first_games_though_it_advises_no_action(with_method, source):
     name = "gym:Rooms-v0?rooms=1,size=6,spot=35,start=far"
-    shaped, plain = (coached(name, *given, settings=TABLE) for given in (("shaping", [source]), (None, [])))
-    assert not shaped.coach.learner.model.q_values(CELLS).any()
+    shaped, plain = (with_method(name, *given, settings=TABLE) for given in (("shaping", [source]), (None, [])))
+    assert not shaped.loop.learner.model.q_values(CELLS).any()
     assert sum(game.cycles for game in shaped.play(5)) < sum(game.cycles for game in plain.play(5)) / 2
 
 

@@ -110,7 +110,7 @@ def test_objects_are_matched_by_how_they_move_and_not_by_their_order(way):
 def test_on_soccer_holding_is_matched_with_holding_and_distant_tasks_are_mapped(way):
     pytest.importorskip("sklearn")
     small, large, distant = (play(name, 60) for name in ("keepaway-3v2", "keepaway-4v3", "breakaway-2v1"))
-    assert learned(way, small, large).lens.share.sum(axis=0)[:, 0].tolist() == pytest.approx([1, 0, 0])
+    assert learned(way, small, large).indexed.share.sum(axis=0)[:, 0].tolist() == pytest.approx([1, 0, 0])
     assert len(learned(way, large, distant).covered) == len(distant[0].actions)
     assert len(learned(way, distant, small).covered) == len(small[0].actions)
 
@@ -130,7 +130,7 @@ def test_the_real_method_begins_once_there_are_enough_games_and_decisions_and_co
 
 def test_the_controls_begin_at_once_and_the_uniform_one_tells_no_action_from_another(cars):
     (blend,) = method_for("uniform", *cars).context.mappings
-    assert blend.lens.share == pytest.approx(np.full((16, 3, 5), 1 / 48))
+    assert blend.indexed.share == pytest.approx(np.full((16, 3, 5), 1 / 48))
     (control,) = method_for("shuffled", *cars).context.mappings
     assert control.views[0].readings[0].feature != 0
 

@@ -1,4 +1,4 @@
-"""Mappings that `--mapping` names by the way to make them: learned from the first target games, or controls."""
+"""The methods that `--mapping` can name: those that learn a mapping from the first target games, and controls."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -20,7 +20,7 @@ from touchline.learning.transfer.method import Context, Method, Note, Source
 Build = Callable[[Context], Method]
 
 
-class Way(NamedTuple):
+class MappingMethod(NamedTuple):
     wrap: Callable[[Context, Build], Method]  # from a context that has no mappings yet
     options: Mapping[str, Any]
 
@@ -76,27 +76,27 @@ class Learned(Method):
         return lambda _: int(rng.integers(actions)) if rng.random() < self._exploration else None
 
 
-def _learned(kind: type[MappingLearner]) -> Way:
+def _learned(kind: type[MappingLearner]) -> MappingMethod:
     options = {
         "mapping_games": Field(10, ge=1),
         "mapping_decisions": Field(500, ge=0),
         "mapping_exploration": Field(0.25, ge=0, le=1),
     }
-    return Way(lambda context, build: Learned(context, build, kind), options)
+    return MappingMethod(lambda context, build: Learned(context, build, kind), options)
 
 
-def _control(make: Callable[[Source, Context], TaskMapping]) -> Way:
+def _control(make: Callable[[Source, Context], TaskMapping]) -> MappingMethod:
     def wrap(context: Context, build: Build) -> Method:
         return build(replace(context, mappings=[make(source, context) for source in context.sources]))
 
-    return Way(wrap, {})
+    return MappingMethod(wrap, {})
 
 
 def _shuffled(source: Source, context: Context) -> TaskMapping:
     return shuffled(derive_mapping(source.task, context.task), np.random.default_rng(context.seed))
 
 
-WAYS = {
+MAPPING_METHODS = {
     "master": _learned(Master),
     "mlc": _learned(Mlc),
     "shuffled": _control(_shuffled),

@@ -4,16 +4,17 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from numbers import Integral
 
 import numpy as np
 
 from touchline.core.errors import InputError
 from touchline.core.game import Agent, Game
-from touchline.core.plugins import blaming
+from touchline.core.plugins import blaming, is_plugin
 from touchline.core.policy import AnyPolicy, Arena, CompiledPolicy
 from touchline.core.task import Task
 from touchline.learning.advice import parse_advice
-from touchline.learning.functions import Arrays, Floats
+from touchline.learning.functions import Arrays, Floats, QFunction
 from touchline.learning.learners import Learner, LearnerSettings, QLearner, changed, learner_class
 from touchline.learning.parts import ALL_PARTS, Parts
 from touchline.learning.rules import Advice
@@ -54,6 +55,11 @@ class TrainingLoop:
         return (games for (games,) in play_together({"": self}, arena, seeds, at_a_time))
 
     @property
+    def authors(self) -> tuple[str, ...]:
+        """The names to blame if playing or learning fails."""
+        return self.settings.author, *(self.method.authors if self.method else ())
+
+    @property
     def room(self) -> int:
         """How many more games may be played before the learner is given them."""
         return self.learner.step - len(self._unlearned)
@@ -90,7 +96,8 @@ class TrainingLoop:
             self.played += self.learner.step
             self._renew()
         self._recent += recent
-        self.learner.restore(snapshot)
+        with blaming(self.settings.author):
+            self.learner.restore(snapshot)
 
     def _renew(self) -> bool:
         """Give the learner the method's present parts, and say whether that built it afresh."""
@@ -125,13 +132,24 @@ class TrainingLoop:
         before = self.parts
         if self._renew() and self.parts.relearn:
             games = list(self._recent)
-        if before.potential:
-            games = [
-                Game.of(_shaped(own, before.potential, self._discount(own.duration)) for own in game.trajectories)
-                for game in games
-            ]
-        with blaming(self.settings.author):
+        with blaming(*self.authors):
+            if potential := before.potential:
+                games = [
+                    Game.of(_shaped(own, potential, self._discount(own.duration)) for own in game.trajectories)
+                    for game in games
+                ]
             self.learner.learn(games)
+        self._check_learner(self.learner)
+
+    def _check_learner(self, learner: Learner) -> None:
+        """Refuse a user's learner that would stall the loop, or whose Q-function would choose by no values."""
+        if not is_plugin(self.settings.learner):
+            return
+        with blaming(self.settings.learner):
+            if not (isinstance(step := getattr(learner, "step", None), Integral) and int(step) >= 1):
+                raise InputError(f"Its step is {step!r}. Call super().__init__, and keep it a whole number from 1.")
+            if isinstance(learner, QLearner):
+                _check_function(learner.model, self.task, "model")
 
     def _build(self) -> Learner:
         parts, self.advice = self.parts, None
@@ -144,8 +162,24 @@ class TrainingLoop:
         self._discount = settings.discount_over
         own = learner_class(settings.learner)
         build = Widened if issubclass(own, QLearner) and (parts.option or parts.variable) else own
-        with blaming(settings.author):
-            return build(self.task, settings, self.seed, self.advice, parts)
+        with blaming(*self.authors):
+            for name in ("start", "prior", "variable"):
+                if self.method and self.method.authors and (q := getattr(parts, name)) is not None:
+                    _check_function(q, self.task, name)
+            learner = build(self.task, settings, self.seed, self.advice, parts)
+        self._check_learner(learner)
+        return learner
+
+
+def _check_function(q: QFunction, task: Task, name: str) -> None:
+    """Compiled code checks no index, and takes the first action if the values are NaN."""
+    (low, span), actions = task.ranges(), len(task.actions)
+    fits = isinstance(q, QFunction) and getattr(q, "inputs", len(low)) == len(low)
+    if not fits or np.shape(values := q.q_values((low + span / 2)[None])) != (1, actions) or np.isnan(values).any():
+        raise InputError(
+            f"Its {name} must be a QFunction that gives {actions} numbers, none of them NaN, for each row of the "
+            f"{len(low)} features of {task.name}."
+        )
 
 
 def play_together(
@@ -160,7 +194,7 @@ def play_together(
         policies = {role: loop.policy(seeds[0]) for role, loop in loops.items()}
         count = min(*(loop.room for loop in loops.values()), at_a_time or len(seeds))
         count = 1 if any(isinstance(policy, _OneGame) for policy in policies.values()) else count
-        with blaming(loops[first].settings.author):
+        with blaming(*loops[first].authors):
             games = arena.play(policies if others else policies[first], seeds[:count])
         seeds, views = seeds[len(games) :], []
         for role, policy in policies.items():
@@ -179,6 +213,8 @@ def join_advice(users: str | None, learned: str) -> str:
 def _shaped(game: Game, potential: Callable[[Floats], Floats], discount: Floats | float) -> Game:
     """r + γΦ(s′) − Φ(s), with Φ = 0 once the game is over, which keeps the best policy (Ng et al., 1999)."""
     levels = potential(np.vstack([game.features, game.last_features]))
+    if np.shape(levels) != (len(game.action) + 1,) or not np.isfinite(levels).all():
+        raise InputError(f"A potential must give a finite number for each row of features, not {levels!s:.80}.")
     after = np.append(levels[:-1], levels[-1] * game.truncated)[1:]
     return replace(game, reward=game.reward + discount * after - levels[:-1])
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from touchline.core.errors import InputError
 from touchline.core.game import Agent, Game
 from touchline.core.kernel import kernel
 from touchline.core.records import Records, layout, new_records
@@ -75,6 +76,8 @@ class Episode(Agent):
 
     def choose(self, features: Floats, reward: float) -> tuple[int, bool]:
         told = self._guide(features) if self._guide else None
+        if told is not None and not 0 <= told < len(self._level):  # compiled code checks no index
+            raise InputError(f"A guide chose action {told!r}, but they are numbered 0 to {len(self._level) - 1}.")
         given = self._offsets + self._prior.q_values(features[None])[0] if self._prior else self._offsets
         lean = self._lean(features[None])[0] if self._lean else self._level
         discount, self._pending = self._pending, self._discount

@@ -9,7 +9,7 @@ from pkgutil import iter_modules, resolve_name
 from typing import Any
 
 from touchline.core.errors import InputError
-from touchline.core.plugins import check_subclass, load_plugin
+from touchline.core.plugins import blaming, check_subclass, is_plugin, load_plugin
 from touchline.core.task import Task
 from touchline.learning.learners import LearnerSettings
 from touchline.learning.transfer.combined import Combined
@@ -76,10 +76,12 @@ def make_method(
 
 
 def build(classes: Mapping[str, type[Method]], context: Context) -> Method:
-    built = {
-        name: cls(replace(context, options=checked(cls.options, context.options))) for name, cls in classes.items()
-    }
-    return Combined(context, built) if len(built) > 1 else next(iter(built.values()))
+    built = {}
+    for name, cls in classes.items():
+        options = checked(cls.options, context.options)
+        with blaming(name):
+            built[name] = cls(replace(context, options=options))
+    return built[name] if len(built) == 1 and not is_plugin(name) else Combined(context, built)
 
 
 def _find(name: str) -> type[Method]:

@@ -1,11 +1,14 @@
-"""Several methods at once, as in `--transfer skill+policy`: their parts are merged."""
+"""Methods at once, as in `--transfer skill+policy`. Their parts are merged, and each is blamed for its faults."""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
+from typing import Any
 
 import numpy as np
 
 from touchline.core.errors import InputError
 from touchline.core.game import Game
+from touchline.core.plugins import blaming
 from touchline.learning.functions import Guide, QFunction
 from touchline.learning.parts import Parts
 from touchline.learning.transfer.mapping.correspondence import Mapping as TaskMapping
@@ -26,11 +29,20 @@ _SINGLE = {
 class Combined(Method):
     def __init__(self, context: Context, methods: Mapping[str, Method]) -> None:
         super().__init__(context)
-        self._methods = methods
+        self._methods, self.authors = methods, tuple(methods)
+
+    def _ask(self, question: Callable[[Method], Any]) -> list[Any]:
+        answers = []
+        for name, method in self._methods.items():
+            with blaming(name):
+                answers.append(question(method))
+        return answers
 
     def parts(self, played: int) -> Parts:
-        named = {name: method.parts(played) for name, method in self._methods.items()}
-        each, single = list(named.values()), {}
+        each = self._ask(lambda method: _checked(method.parts(played)))
+        if len(each) == 1:
+            return each[0]
+        named, single = dict(zip(self._methods, each, strict=True)), {}
         for part, meaning in _SINGLE.items():
             givers = [name for name, parts in named.items() if getattr(parts, part) is not None]
             if len(givers) > 1:
@@ -52,20 +64,25 @@ class Combined(Method):
 
     @property
     def is_watching(self) -> bool:
-        return any(method.is_watching for method in self._methods.values())
+        return any(self._ask(lambda method: method.is_watching))
 
     def watch(self, game: Game, model: QFunction) -> None:
-        for method in self._methods.values():
-            method.watch(game, model)
+        self._ask(lambda method: method.watch(game, model))
 
     def notes(self) -> list[Note]:
-        return [note for method in self._methods.values() for note in method.notes()]
+        return list(chain(*self._ask(lambda method: [Note(*note) for note in method.notes()])))
 
     def used_mappings(self) -> Sequence[TaskMapping | None]:
-        return max((method.used_mappings() for method in self._methods.values()), key=len)
+        return max(self._ask(lambda method: list(method.used_mappings())), key=len)
 
     def warnings(self) -> list[str]:
-        return [warning for method in self._methods.values() for warning in method.warnings()]
+        return list(chain(*self._ask(lambda method: list(method.warnings()))))
+
+
+def _checked(parts: object) -> Parts:
+    if not isinstance(parts, Parts):
+        raise InputError(f"Its `parts` must give a Parts, not {parts!r:.80}.")
+    return parts
 
 
 def _first_guide(behaviours: Sequence[Callable[[np.random.Generator], Guide]], rng: np.random.Generator) -> Guide:

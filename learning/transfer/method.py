@@ -102,6 +102,7 @@ class Method(ABC):
     needs_mapping: ClassVar[bool] = True  # if not, `context.mappings` is empty unless the user gave one
     # Its parameters, which fill `context.options`: each a default, or a pydantic `Field` with a default and bounds.
     options: ClassVar[Mapping[str, Any]] = {}
+    authors: Sequence[str] = ()  # the names to blame if its parts fail, which `make_method` sets
 
     def __init__(self, context: Context) -> None:
         self.context = context

@@ -33,6 +33,9 @@ from touchline.core.policy import BatchPolicy, CompiledPolicy
 from touchline.learning.fitted import FittedLearner
 from touchline.learning.functions import QFunction
 from touchline.learning.learners import Learner, QLearner
+from touchline.learning.parts import Parts
+from touchline.learning.transfer.method import Method
+from touchline.soccer.tasks.breakaway import BreakAway
 
 def shoot(features): return {LEFT}
 def fails(features): return 1 / 0
@@ -81,6 +84,34 @@ class Bandit(QLearner):
         self.model = Table(self.model.values + gains)
     def to_arrays(self): return self.model.to_arrays()
     def restore(self, arrays): self.model = Table.from_arrays(arrays)
+
+class Orphan(Counting):
+    def __init__(self, *arguments): pass
+
+class Narrow(Bandit):
+    model = Table(np.zeros(2))
+
+class Diverging(Bandit):
+    def learn(self, games): self.model = Table(np.where(self.model.values, np.nan, 1.0))
+
+class Silent(Method):
+    needs_source = needs_mapping = False
+    def parts(self, played): pass
+
+class Misfit(Silent):
+    def parts(self, played): return Parts(prior=Narrow.model)
+
+class Misguiding(Silent):
+    def parts(self, played): return Parts(behaviour=lambda rng: lambda features: -1)
+
+class Stumbling(Silent):
+    def parts(self, played): return Parts(behaviour=lambda rng: fails)
+
+class Misshaping(Silent):
+    def parts(self, played): return Parts(potential=lambda states: states[:, 0] + np.nan)
+
+class Misplaced(BreakAway):
+    start = lambda self, play: None
 """
 
 
@@ -170,6 +201,11 @@ def test_a_policy_plays_trains_and_resumes(policy):
         ("train breakaway-2v1 --learner mine:Unfinished", "does not define learn, policy, restore, to_arrays"),
         ("train breakaway-2v1 --learner mine:Counting --setting noise=1", "mine:Counting learner has no setting"),
         ("train breakaway-2v1 --learner mine:Counting --advice left.advice", "mine:Counting takes no advice"),
+        ("train breakaway-2v1 --learner mine:Orphan", "mine:Orphan: Its step is None"),
+        ("train breakaway-2v1 --learner mine:Narrow", "mine:Narrow: Its model must be a QFunction that gives 8"),
+        ("train breakaway-2v1 --transfer mine:Silent", "mine:Silent: Its `parts` must give a Parts, not None"),
+        ("train breakaway-2v1 --transfer mine:Misfit", "mine:Misfit: Its prior must be a QFunction that gives 8"),
+        ("play mine:Misplaced --policy mine:shoot", "^mine:Misplaced-3v2: Cannot compile"),
         ("train breakaway-2v1 --policy mine:shoot --learner sarsa", "--policy learns nothing"),
     ],
 )
@@ -184,12 +220,33 @@ def test_a_fault_is_named_and_leaves_no_run(line, message):
     [
         ("mine:Failing", r"mine:Failing failed with ZeroDivision.*mine\.py", 50),
         ("mine:Pickling", "mine:Pickling: ", 25),
+        ("mine:Diverging", "mine:Diverging: .*none of them NaN", 25),
     ],
 )
 def test_a_run_keeps_its_batches_when_its_learner_fails(name, message, kept):
     with pytest.raises(TouchlineError, match=message):
         train(SETUP, 100, "run", settings=choose_settings(name))
     assert len(Run("run").scores()) >= kept
+
+
+@pytest.mark.parametrize(
+    ("method", "learner", "message"),
+    [
+        ("mine:Misguiding", "sarsa", "^mine:Misguiding: A guide chose action -1"),
+        ("mine:Stumbling", "sarsa", r"^mine:Stumbling failed with ZeroDivisionError.*mine\.py, line"),
+        ("mine:Misshaping", "kbkr", "^mine:Misshaping: A potential must give a finite number"),
+    ],
+)
+def test_a_method_is_named_when_its_parts_fail_in_play(method, learner, message):
+    with pytest.raises(TouchlineError, match=message):
+        train(SETUP, 25, "run", settings=choose_settings(learner), transfer=method)
+
+
+@pytest.mark.parametrize("line", ["import absent", "int('x')", "raise SystemExit"])
+def test_a_module_that_fails_as_it_is_imported_is_not_called_missing(line):
+    Path("broken.py").write_text(f"\n{line}\n")
+    with pytest.raises(InputError, match=r"Importing broken:act failed with .*broken\.py, line 2"):
+        load_policy("broken:act", SETUP)
 
 
 def test_transfer_is_refused_where_it_needs_a_part_or_a_q_function_that_a_learner_lacks():

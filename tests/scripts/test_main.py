@@ -263,7 +263,7 @@ import touchline.scripts.__main__
             "slips",
             "def parts(self, played): return {}[3]",
             1,
-            r"Mine.parts \(.*slips.py, line 4\) failed with KeyError",
+            r"slips:Mine failed with KeyError.*slips.py, line 4",
         ),
         ("misspelt", "def parts(self played): pass", 2, r"SyntaxError.*misspelt.py, line 4"),
         ("unfinished", "pass", 2, "does not define parts"),

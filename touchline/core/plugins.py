@@ -2,7 +2,7 @@
 
 import re
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pkgutil import resolve_name
 from typing import Any, TypeVar
@@ -21,10 +21,12 @@ def load_plugin(name: str, what: str) -> Any:
     """The object called `module:Name`. Messages call it `what`, such as "policy"."""
     try:
         return resolve_name(name)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(f"Cannot load the {what} {name}: {error}. Is its folder on PYTHONPATH?") from error
-    except Exception as error:
-        raise InputError(f"Importing {name} failed with {type(error).__name__}: {error}.") from error
+    except (Exception, SystemExit) as error:
+        if (lines := _lines_in(error, [name])) or isinstance(error, SyntaxError):
+            where = "".join(lines.values())
+            raise InputError(f"Importing {name} failed with {type(error).__name__}: {error}{where}.") from error
+        way_out = " Is its folder on PYTHONPATH?" * isinstance(error, ImportError)
+        raise InputError(f"Cannot load the {what} {name}: {error}.{way_out}") from error
 
 
 def check_subclass(found: object, base: type[Base], name: str, what: str) -> type[Base]:
@@ -37,19 +39,33 @@ def check_subclass(found: object, base: type[Base], name: str, what: str) -> typ
 
 
 @contextmanager
-def blaming(name: str) -> Iterator[None]:
-    """If `name` is a `module:Name`, put it and the failing line in the message of whatever goes wrong inside."""
+def blaming(*names: str) -> Iterator[None]:
+    """If some of the names are users' `module:Name`, put them in the message of whatever goes wrong inside.
+
+    If it went wrong in one of their modules, the message has that one alone, and the line.
+    """
     try:
         yield
     except Exception as error:
-        if not is_plugin(name) or name in str(error):
+        suspects = [name for name in names if is_plugin(name.partition("-")[0])]  # a task's name ends in -3v2
+        is_failure = isinstance(error, TouchlineError | BrokenPipeError) and not isinstance(error, InputError)
+        if not suspects or is_failure or isinstance(error, _Blamed):
             raise
+        lines = _lines_in(error, suspects)
+        culprit, where = " or ".join(lines or suspects), next(iter(lines.values()), "")
         if isinstance(error, InputError):
-            raise InputError(f"{name}: {error}") from error
-        if isinstance(error, TouchlineError | BrokenPipeError):
-            raise
-        steps = traceback.walk_tb(error.__traceback__)
-        module = name.partition(":")[0]
-        own = [f"{f.f_code.co_filename}, line {line}" for f, line in steps if f.f_globals.get("__name__") == module]
-        where = f" ({own[-1]})" if own else ""
-        raise TouchlineError(f"{name} failed with {type(error).__name__}: {error}{where}.") from error
+            raise _Blamed(str(error) if culprit in str(error) else f"{culprit}: {error}") from error
+        raise TouchlineError(f"{culprit} failed with {type(error).__name__}: {error}{where}.") from error
+
+
+class _Blamed(InputError):
+    """It names its culprit already, so that a task's fault is not put down to the learner that was playing it."""
+
+
+def _lines_in(error: BaseException, names: Sequence[str]) -> dict[str, str]:
+    """The last line of these names' modules that an error passed through, for each name in that module."""
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        module = frame.f_globals.get("__name__")
+        if found := [name for name in names if name.startswith((f"{module}:", f"{module}."))]:
+            return dict.fromkeys(found, f" ({frame.f_code.co_filename}, line {line})")
+    return {}

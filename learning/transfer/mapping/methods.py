@@ -49,6 +49,7 @@ class Learned(Method):
             rng = np.random.default_rng(self.context.seed)
             mappings = [learner.learn(self._games, rng) for learner in self._learners]
             self._inner = self._build(replace(self.context, mappings=mappings))
+            self.authors = self._inner.authors
         return self._inner.parts(played - len(self._games))
 
     @property

@@ -13,7 +13,7 @@ import numpy as np
 from gymnasium.spaces import Box, Discrete
 from pydantic import ValidationError
 
-import touchline.experiments.gym  # noqa: F401 (it registers our own environments)
+import touchline.experiments.domains.registry  # noqa: F401
 from touchline.core.errors import InputError, TouchlineError
 from touchline.core.game import Floats
 from touchline.core.task import Feature, Task, Term

@@ -3,25 +3,10 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-import gymnasium
+import touchline.experiments.domains.registry  # noqa: F401
 
 if TYPE_CHECKING:
     from touchline.experiments.gym.parallel import SoccerBatchedEnv, SoccerParallelEnv
-
-_HERE, _DOMAINS = "touchline.experiments.gym", "touchline.experiments.domains"
-
-for _name, _axes in (("MountainCar2D-v0", 1), ("MountainCar3D-v0", 2)):
-    gymnasium.register(_name, f"{_DOMAINS}.mountain_car:MountainCar", max_episode_steps=5000, kwargs={"axes": _axes})
-gymnasium.register("Rooms-v0", f"{_DOMAINS}.rooms:Rooms", max_episode_steps=1000)
-
-for _name in ("KeepAway", "MoveDownfield", "BreakAway", "HalfFieldOffense", "Soccer"):
-    for _version, _opponents in enumerate(("basic", "varied")):
-        gymnasium.register(
-            f"{_name}-v{_version}",
-            f"{_HERE}.soccer:{'SoccerEnv' if _name == 'Soccer' else _name}",
-            vector_entry_point=f"{_HERE}.vector:{_name}",
-            kwargs={"opponents": _opponents},
-        )
 
 
 def parallel_env(

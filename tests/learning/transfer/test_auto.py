@@ -37,9 +37,7 @@ def judged(sources, scratch, games=100):
 
 
 def test_it_finds_the_good_source_among_bad_ones_and_says_why(good, negated, scratch):
-    car = run_plan(
-        Plan(task="gym:MountainCar2D-v0?max_episode_steps=5", opponents=["basic"], games=2), keep=True
-    ).source
+    car = run_plan(Plan(task="gym:MountainCar2D-v0?max_episode_steps=5", games=2), keep=True).source
     method, parts = judged([negated, car, good], scratch)
     assert method.source is good and parts.start is not None
     left_out, decision, *mappings = method.notes()

@@ -34,6 +34,8 @@ class LearnerSettings(BaseModel):
 
     learner: ClassVar[str]  # its name in LEARNERS, or the `module:Class` that `choose_settings` was given
     learns: ClassVar[tuple[type[QFunction], ...]] = ()  # the kinds of function that its approximator makes
+    # The value with which earlier runs were trained, for each setting that has since been added or given a new default.
+    former: ClassVar[Mapping[str, Any]] = {}
     batch_games: int = Field(default=25, ge=1)
 
     @property
@@ -152,6 +154,12 @@ def choose_settings(
             return changed(_named(type(known[preset]), name)(**known[preset].model_dump()), overrides)
     of = f" of the {learner} learner" if learner else ""
     raise InputError(f"There is no preset {preset!r}{of}. Choose from {', '.join(known)}.")
+
+
+def stored_settings(learner: str, stored: Mapping[str, Any]) -> LearnerSettings:
+    """The settings that a run recorded. One that is newer than the run has its `former` value."""
+    present = choose_settings(learner)
+    return changed(present, {**present.former, **stored})
 
 
 @cache

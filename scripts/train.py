@@ -99,7 +99,7 @@ def train(
         games = games if is_given("games") else max(games, resumed.manifest.games, len(resumed.scores()))
         learner = learner or had.learner_name
         if learner == had.learner_name and not is_given("preset"):
-            changes = had.learner | changes
+            changes = resumed.learner_settings().model_dump(mode="json") | changes
         if had.task == load_domain(task).task.name:
             field = had.field if field is None else field
             vision = vision if is_given("vision") else had.vision  # type: ignore[assignment]

@@ -41,7 +41,7 @@ from touchline.experiments.run.games import unpack_games
 from touchline.experiments.run.storage import check_format, read_arrays, reading
 from touchline.experiments.viewing import viewable
 from touchline.learning.functions import QFunction, load_function
-from touchline.learning.learners import LearnerSettings, choose_settings
+from touchline.learning.learners import LearnerSettings, stored_settings
 from touchline.soccer.tasks import Setup
 
 if TYPE_CHECKING:
@@ -148,7 +148,7 @@ class Run:
 
     def learner_settings(self) -> LearnerSettings:
         """For a user's learner, this imports its module."""
-        return choose_settings(self.manifest.settings.learner_name, overrides=self.manifest.settings.learner)
+        return stored_settings(self.manifest.settings.learner_name, self.manifest.settings.learner)
 
     def advice(self, name: str = ADVICE) -> str | None:
         """The text of the user's advice, or with LEARNED of the transfer method's, if there is any."""

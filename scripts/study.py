@@ -50,10 +50,9 @@ def study(
     from touchline.experiments.study.runner import run_study
     from touchline.scripts.progress import JobProgress
 
-    design = design_study(name, seed=seed, runs=runs, games=games)
     folder = Path("studies", Path(name).stem) if out is None else out
     findings = run_study(
-        design,
+        design_study(name, seed=seed, runs=runs, games=games, out=folder),
         folder,
         jobs=jobs,
         scheduler=scheduler,

@@ -23,8 +23,9 @@ from touchline.experiments.study.file import (
     distinct_names,
     read_study,
 )
-from touchline.experiments.study.folder import ArmRecord, Record, RunRecord, ScenarioRecord
+from touchline.experiments.study.folder import ArmRecord, Record, RunRecord, ScenarioRecord, StudyFolder
 from touchline.experiments.study.jobs import Job, default_options, finished_job, spell_out
+from touchline.experiments.study.releases import Origin
 from touchline.experiments.study.sweeps import combinations
 from touchline.experiments.training.plan import Plan
 from touchline.experiments.training.sources import gather_sources
@@ -53,19 +54,25 @@ class Design:
 
 
 def design_study(
-    name: str | Path | Mapping[str, Any], *, seed: int | None = None, runs: int | None = None, games: int | None = None
+    name: str | Path | Mapping[str, Any],
+    *,
+    seed: int | None = None,
+    runs: int | None = None,
+    games: int | None = None,
+    out: Path | str | None = None,
 ) -> Design:
     """Read and check a study: a file, a shipped one, or a mapping with the keys of a file.
 
-    `seed`, `runs` and `games` replace what it says.
+    `seed`, `runs` and `games` replace what it says. A study that was begun in `out` keeps the defaults that it had.
     """
+    origin = Origin(StudyFolder(out).records() if out else ())
     tables = read_study(name)
     first = next(iter(tables))
     given = {key: value for key, value in {"seed": seed, "runs": runs, "games": games}.items() if value is not None}
     scenarios: dict[str, ScenarioRecord] = {}
     arms: dict[str, list[Job]] = {}
     for path, study in tables.items():
-        part = _Part(path, study, given, arms)
+        part = _Part(path, study, given, arms, origin)
         for label, scenario in study.scenarios.items():
             if label.lower() in scenarios:
                 raise InputError(f"{path}, scenarios.{label}: the study already has a scenario of that name.")
@@ -81,7 +88,7 @@ def design_study(
                 for asker, needed in [*((f"sources.{n}", source) for n, source in job.lineage.values()), (entry, job)]:
                     jobs.setdefault(needed.key, needed)
                     entries.setdefault(needed.key, asker)
-    record = Record(title=tables[first].title or first.stem, scenarios=list(scenarios.values()))
+    record = Record(release=origin.release, title=tables[first].title or first.stem, scenarios=list(scenarios.values()))
     finished = [job for job in jobs.values() if job.finished]
     return Design(record, [job for job in jobs.values() if not job.finished], entries, finished)
 
@@ -89,9 +96,10 @@ def design_study(
 class _Part:
     """One file of a study. The jobs of its arms are added to `arms`."""
 
-    def __init__(self, path: Path, study: StudyTable, given: Keys, arms: dict[str, list[Job]]) -> None:
-        self._path, self._study, self._given, self._arms = path, study, given, arms
-        self._defaults = study.model_dump(include={"games", "runs", "source_runs", "league"}) | _keys(study)
+    def __init__(self, path: Path, study: StudyTable, given: Keys, arms: dict[str, list[Job]], origin: Origin) -> None:
+        self._path, self._study, self._given, self._arms, self._origin = path, study, given, arms, origin
+        defaults = study.model_dump(include={"games", "runs", "source_runs", "league"}) | origin.defaults()
+        self._defaults = defaults | _keys(study)
         # No two studies' seeds give one run's seed, and a source never has a target's.
         self._first_seed = given.get("seed", study.seed) * 2 * MAX_RUNS
         self._finished: dict[Any, list[tuple[str, Job]]] = {}  # by folder and kinds of role
@@ -193,10 +201,10 @@ class _Part:
             name=name,
             baseline=baseline,
             control_of=None,
-            terms=dict(pattern.terms),
-            sources={source: dict(job.terms) for source, job in pattern.sources.items()},
+            terms=pattern.stored_terms,
+            sources={source: job.stored_terms for source, job in pattern.sources.items()},
             runs=runs,
-            ancestors={behind[key][0]: dict(behind[key][1].terms) for key in runs[0].ancestors},
+            ancestors={behind[key][0]: behind[key][1].stored_terms for key in runs[0].ancestors},
             fixed={key: source for key, (source, job) in behind.items() if job.finished},
         )
 
@@ -257,7 +265,7 @@ class _Part:
             fields["mapping"] = mapping.read_mapping(self._locate(name, mapping.examples()))
             for source in () if fields["mapping"] in mapping.MAPPING_METHODS else sources.values():
                 mapping.parse_mapping(fields["mapping"], source.plan.domain().task, task, name)
-        plan = Plan(**fields)
+        plan = self._origin.plan(fields)
         if plan.transfer:
             methods = method_classes(plan.transfer).values()
             if not sources and any(method.needs_source for method in methods):
@@ -265,7 +273,8 @@ class _Part:
             known = default_options(plan)
             for option in sorted(plan.options.keys() - known):
                 raise InputError(f"{plan.transfer} has no option {option!r}. It has {', '.join(known) or 'none'}.")
-        return Job(plan, spell_out(plan), sources, is_source)
+        terms = spell_out(plan)
+        return Job(plan, terms, sources, is_source, earlier_terms=self._origin.earlier_terms(plan, terms))
 
     def _locate(self, name: str, shipped: Mapping[str, Path]) -> Path:
         """A file beside the study's, or a shipped one. A bare word that is neither may name a way to map."""

@@ -20,6 +20,7 @@ from touchline.experiments.study.file import Name
 from touchline.learning.functions import Arrays
 
 FORMAT = 2
+FIRST_RELEASE = "0.1.0"
 
 RECORD = STUDY
 JOBS = "jobs"
@@ -74,6 +75,7 @@ class Record(BaseModel):
     """The contents of study.json."""
 
     format: int = FORMAT
+    release: str = FIRST_RELEASE  # that began the study, and whose defaults it keeps
     title: str
     scenarios: list[ScenarioRecord]
 
@@ -93,6 +95,11 @@ class StudyFolder:
             stored = json.loads(path.read_bytes())
             check_format(path, stored["format"], FORMAT)
             return Record.model_validate(stored)
+
+    def records(self) -> list[Record]:
+        """Its record and those that were revised away, or none if no study was begun here."""
+        earlier = sorted(path.parent for path in self.path.glob(f"{EARLIER}/*/{RECORD}"))
+        return [StudyFolder(path).record() for path in (self.path, *earlier) if (path / RECORD).exists()]
 
     def has(self, key: str) -> bool:
         return self._job_path(key).exists()
@@ -171,6 +178,7 @@ class StudyFolder:
                     (self.path / name).rename(kept / name)
 
 
+_APART = ("settings", "options", "code", "release")
 _NO_ARM = ArmRecord(name="none", baseline=None, control_of=None, terms={}, sources={}, runs=[])
 
 
@@ -182,7 +190,8 @@ def _change(old: ArmRecord, new: ArmRecord | None) -> str:
     for part in (None, "settings", "options"):
         before, after = (arm.terms[part] if part else arm.terms for arm in (old, new))
         for name in before | after:
-            if name not in ("settings", "options", "code") and before.get(name) != after.get(name):
+            is_newer = part and name not in before and old.terms["release"] != new.terms["release"]
+            if name not in _APART and not is_newer and before.get(name) != after.get(name):
                 is_text = part is None and name in ("advice", "mapping")
                 return f"has other {name} text" if is_text else f"has {name} {before.get(name)}, not {after.get(name)}"
     if old.terms.get("code") != new.terms.get("code"):

@@ -32,12 +32,18 @@ class Job:
     sources: Mapping[str, "Job"]  # by the names that the method's notes use
     is_source: bool = False
     finished: Arrays | None = None  # what it gave, if it is a run that `train` made
+    earlier_terms: Mapping[str, Any] | None = None  # if an earlier release stored the same plan
+
+    @property
+    def stored_terms(self) -> dict[str, Any]:
+        return dict(self.earlier_terms or self.terms)
 
     @cached_property
     def key(self) -> str:
         """The name of its file. Jobs with one key give one result, in whichever arm or study they stand."""
         sources = [(name, source.key) for name, source in self.sources.items()]
-        digest = hashlib.sha256(json.dumps([self.terms, self.plan.seed, sources], sort_keys=True).encode()).hexdigest()
+        text = json.dumps([self.stored_terms, self.plan.seed, sources], sort_keys=True)
+        digest = hashlib.sha256(text.encode()).hexdigest()
         words = self.plan.task, "source" if self.is_source else self.plan.transfer or "none"
         return ".".join([*(re.sub(r"[^a-z0-9+]+", "-", word.lower())[:40] for word in words), digest[:20]])
 

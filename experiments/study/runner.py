@@ -44,7 +44,7 @@ def run_study(
         raise InputError(f"jobs cannot be {jobs}. Give a number of workers, or 0 to work in this process.")
     if keep_models and out is None:
         raise InputError("Models need a folder to be kept in. Give one as out.")
-    design = study if isinstance(study, Design) else design_study(study)
+    design = study if isinstance(study, Design) else design_study(study, out=out)
     with ExitStack() as stack:
         folder = StudyFolder(out or stack.enter_context(TemporaryDirectory()))
         stack.enter_context(folder.claim(design.record, revise))

@@ -32,6 +32,7 @@ class Plan(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     task: str
+    task_version: int | None = None  # the latest, unless a stored study had another
     field: float | None = None
     physics: dict[str, Any] | None = None  # `--set`
     role: str | None = None
@@ -49,7 +50,14 @@ class Plan(BaseModel):
     options: dict[str, Any] = {}  # the transfer method's
 
     def domain(self) -> Domain:
-        return load_domain(self.task, self.field, physics=self.physics, role=self.role, opponents=self.opponents)
+        return load_domain(
+            self.task,
+            self.field,
+            physics=self.physics,
+            version=self.task_version,
+            role=self.role,
+            opponents=self.opponents,
+        )
 
     def config(self) -> RunConfig:
         return RunConfig(

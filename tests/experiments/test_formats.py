@@ -4,6 +4,7 @@ They are read here as docs/formats.md says. test_run.py does the same for format
 """
 
 import csv
+import os
 import shutil
 from math import ceil
 from pathlib import Path
@@ -18,7 +19,8 @@ from touchline.experiments.report.showcase import record_games
 from touchline.experiments.run import Run, unpack_games
 from touchline.experiments.run.policies import load_policy
 from touchline.experiments.study.folder import StudyFolder
-from touchline.experiments.study.writing import report_study
+from touchline.experiments.study.runner import run_study
+from touchline.experiments.study.writing import read_study_folder, report_study
 from touchline.experiments.training import train
 from touchline.experiments.training.sources import load_source
 from touchline.learning import functions
@@ -99,6 +101,26 @@ def test_the_stored_study_gives_the_results_that_it_gave(tmp_path):
     for name in ("scenario", "method", "runs", "sources", "area", "baseline_area", "area_diff"):
         assert new[name] == old[name]
     assert "keepaway-2v1, 4 games" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_the_stored_study_resumes_from_its_own_file_and_a_new_arm_has_the_defaults_that_it_had(tmp_path):
+    out, arms = shutil.copytree(STUDY, tmp_path / "study"), {"auto": {"transfer": "auto", "options": {"games": 2}}}
+    study = {"runs": 2, "games": 4, "source_runs": 1, "settings": {"batch_games": 2}}
+    study |= {"sources": {"small": {"task": "keepaway-2v1"}}}
+    study |= {"scenarios": {"larger": {"task": "keepaway-3v1", "from": "small", "arms": arms}}}
+    stored = read_study_folder(out).results.scenarios[0].arms
+    for name in ("baseline", "auto"):
+        (out / "jobs" / f"{stored[name].trials[1].name}.npz").unlink()
+    resumed = run_study(study, out, jobs=0).results.scenarios[0].arms
+    assert sorted(os.listdir(out / "jobs")) == sorted(os.listdir(STUDY / "jobs"))
+    assert all(resumed[name].scores.tolist() == stored[name].scores.tolist() for name in stored)
+
+    arms["idle"] = {"advice": "IF distBetween(k0, k1) > distBetween(k0, k2) THEN prefer pass(k1) over holdBall"}
+    added = run_study(study, out, jobs=0).results.scenarios[0].arms["idle"]
+    assert added.scores.tolist() == stored["baseline"].scores.tolist()
+    arms["auto"]["options"]["games"] = 4
+    with pytest.raises(InputError, match="larger/auto has games 2, not 4"):
+        run_study(study, out, jobs=0)
 
 
 def test_the_stored_studys_source_has_its_model_and_games():

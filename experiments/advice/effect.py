@@ -13,6 +13,7 @@ from touchline.core.errors import InputError
 from touchline.experiments.domains import load_domain
 from touchline.experiments.report.numbers import show, show_interval
 from touchline.experiments.report.statistics import difference
+from touchline.experiments.study.comparing import NEGLIGIBLE
 from touchline.experiments.study.results import Arm
 from touchline.experiments.study.runner import OnJobDone, run_study
 from touchline.learning.advice import advice_name, parse_advice, read_advice
@@ -136,4 +137,6 @@ def _gain(label: str, text: str, advised: Arm, other: Arm, sign: float, comparis
     estimate = difference(*own, *others)
     low, high = map(float, estimate.interval(comparisons))
     verdict = "unclear" if isnan(low) or low <= 0 <= high else "helps" if low > 0 else "harms"
+    if verdict == "unclear" and max(-low, high) < NEGLIGIBLE * abs(advised.scores.mean()):
+        verdict = "idle"
     return Gain(label, text, without, float(estimate.mean), low, high, verdict)

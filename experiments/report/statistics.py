@@ -83,7 +83,12 @@ def difference(values: Floats, sources: Sources, baseline: Floats, baseline_sour
     share = np.square(u).sum(axis=-1) / np.square(error)
     welch = 1 / (share**2 / (freedom + 2) + (1 - share) ** 2 / (baseline_freedom + 2)) - 2
     most = freedom + baseline_freedom
-    return Estimate(mean, error, np.where(tied, most, np.minimum(welch, most))[()])
+    # They are too many where one arm has few clusters, whose spread may be small by luck: 25 runs from five sources
+    # gave false findings in 8% of studies. So the less balanced the arms, the nearer to Cochran and Cox's weighted t.
+    balance = min(freedom, baseline_freedom) / max(freedom, baseline_freedom)
+    cautious = share / freedom + (1 - share) / baseline_freedom
+    blended = 1 / (balance / np.minimum(welch, most) + (1 - balance) * cautious)
+    return Estimate(mean, error, np.where(tied, most, blended)[()])
 
 
 def ratio_interval(values: Floats, sources: Sources, baseline: Floats, baseline_sources: Sources) -> tuple[Any, Any]:
@@ -177,6 +182,11 @@ def holm(p_values: Sequence[float]) -> list[float]:
     scaled = [p_values[i] * (len(order) - rank) for rank, i in enumerate(order)]
     corrected[order] = np.maximum.accumulate(scaled).clip(max=1)
     return corrected.tolist()
+
+
+def count_clusters(sources: Sources) -> int:
+    """How many independent observations these runs are."""
+    return _clusters(sources).shape[1]
 
 
 def _clusters(sources: Sources) -> Floats:

@@ -5,13 +5,13 @@ from math import ceil, isinf, isnan
 
 from touchline.experiments.report.numbers import show, show_interval
 from touchline.experiments.report.statistics import ALPHA
-from touchline.experiments.study.comparing import Comparison, Findings
+from touchline.experiments.study.comparing import NEGLIGIBLE, Comparison, Findings
 from touchline.experiments.study.file import MAX_RUNS
-from touchline.experiments.study.results import Scenario
+from touchline.experiments.study.results import Pair, Scenario
 
 
 def answer(findings: Findings, scenario: Scenario) -> list[str]:
-    """The first sentence covers every arm. Those after it give the details."""
+    """The first sentence covers every arm, and a sweep by its best setting. Those after it give the details."""
     rows, controls = (
         [row for row in table if row.scenario == scenario.name] for table in (findings.comparisons, findings.controls)
     )
@@ -19,7 +19,8 @@ def answer(findings: Findings, scenario: Scenario) -> list[str]:
         return ["There is nothing to compare yet, since that takes finished runs of two arms."]
     rows.sort(key=lambda row: ((1, -1, 0).index(row.verdict), -abs(row.area_diff)))
     tests = len(findings.comparisons) + len(findings.controls)
-    sentences = [_headline(rows)] * (len(rows) > 1) + [_detail(row, scenario, tests) for row in rows]
+    main = [row for row in rows if not scenario.arms[row.method].sweep_of] or rows
+    sentences = [_headline(main)] * (len(main) > 1) + [_detail(row, scenario, tests) for row in main]
     for row in filter(lambda row: row.verdict, controls):
         side = "better" if row.verdict > 0 else "worse"
         sentences.append(f"{row.method} did {side} than its control {row.baseline}: {_difference(row)}.")
@@ -29,6 +30,8 @@ def answer(findings: Findings, scenario: Scenario) -> list[str]:
                 f"{arm.name} stands for {choice.settings}, which did best of {choice.among} settings in "
                 f"{_runs(len(choice.seeds))} of each. Its figures are from {_runs(len(arm.trials))} on other seeds."
             )
+            if swept := [row for row in rows if scenario.arms[row.method].sweep_of == arm.name]:
+                sentences.append(f"Over all the runs of each setting, {_clauses(swept)}.")
     given: dict[str, list[str]] = {}
     for arm in scenario.arms.values():
         if arm.fixed and arm.trials and not arm.sweep_of:
@@ -40,20 +43,24 @@ def answer(findings: Findings, scenario: Scenario) -> list[str]:
 
 
 def _headline(rows: Sequence[Comparison]) -> str:
+    text = _clauses(rows) + "."
+    return "T" + text[1:] if all(row.finding == "unclear" for row in rows) else text  # an arm's name keeps its case
+
+
+def _clauses(rows: Sequence[Comparison]) -> str:
     clauses = []
     for finding in ("helped", "harmed"):
         if found := [f"{row.method} (by {_size(row)})" for row in rows if row.finding == finding]:
             clauses.append(f"{_listed(found)} {finding}")
-    if level := [row.method for row in rows if not row.verdict and _is_level(row)]:
-        clauses.append(f"{_listed(level)} made little or no difference")
-    if unclear := [row for row in rows if not (row.verdict or _is_level(row))]:
+    if negligible := [row.method for row in rows if row.finding == "negligible"]:
+        clauses.append(f"{_listed(negligible)} made a negligible difference")
+    if unclear := [row for row in rows if row.finding == "unclear"]:
         fewest = min((row.runs_needed for row in unclear if row.runs_needed <= MAX_RUNS), default=None)
         some = " for the first of them" * (len(unclear) > 1)
         enough = f" (about {_rounded_up(fewest)} would do{some})" if fewest else ""
         unclear.sort(key=lambda row: row.runs_needed != fewest)
         clauses.append(f"the runs are too few to tell for {_listed([row.method for row in unclear])}{enough}")
-    text = "; ".join(clauses) + "."
-    return "T" + text[1:] if len(unclear) == len(rows) else text
+    return "; ".join(clauses)
 
 
 def _detail(row: Comparison, scenario: Scenario, tests: int) -> str:
@@ -63,9 +70,11 @@ def _detail(row: Comparison, scenario: Scenario, tests: int) -> str:
             f"{row.method} {row.finding}, by {_size(row)}. Over {row.games:,} games it averaged {own} "
             f"{scenario.score_name} against {other} for {row.baseline}: {_difference(row)}."
         )
-    if _is_level(row):
-        return f"{row.method} made little or no difference: {_difference(row)}."
+    if Pair.of(scenario, scenario.arms[row.method], scenario.arms[row.baseline]).is_repeat:
+        return f"{row.method} made no difference: its runs scored as those of {row.baseline} did, game for game."
     seen = _difference(row)
+    if row.finding == "negligible":
+        return f"{row.method} made a negligible difference, of under {NEGLIGIBLE:.0%}: {seen}."
     if row.p_value < ALPHA:
         seen += f", which chance can give in one of {tests} comparisons"
     if isinf(row.runs_needed):
@@ -73,16 +82,13 @@ def _detail(row: Comparison, scenario: Scenario, tests: int) -> str:
     elif not isnan(row.runs_needed):
         enough = f"About {_rounded_up(row.runs_needed)} runs an arm would do"
         enough += ", with more sources in proportion." if 1 < row.sources < row.runs else "."
-    elif min(row.runs, row.baseline_runs) > 1:
-        enough = "It needs more than one source."
-    else:
+    elif min(row.runs, row.baseline_runs) == 1:
         enough = "One run shows nothing of how runs vary, so try about 10 an arm."
+    elif row.p_value == 1:
+        enough = "Every run had the same area, so try more games."
+    else:
+        enough = "It needs more than one source."
     return f"The runs are too few to tell whether {row.method} helped: {seen}. {enough}"
-
-
-def _is_level(row: Comparison) -> bool:
-    """Whether the runs would have shown any difference of interest, or all had the same area."""
-    return row.runs_needed <= min(row.runs, row.baseline_runs) or (row.p_value == 1 and isnan(row.ci_low))
 
 
 def _size(row: Comparison) -> str:

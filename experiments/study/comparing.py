@@ -13,9 +13,9 @@ from touchline.experiments.study.league import Entry, Standing, league
 from touchline.experiments.study.metrics import Metric, area_unit, measure, threshold_of
 from touchline.experiments.study.results import Pair, Results
 
-# The runs that a study still needs are those for the difference that it saw, or for this share of the baseline's area.
-_LEAST_OF_INTEREST = 0.05
-_FINDINGS = ("unclear", "helped", "harmed")
+# A difference of less than this share of the baseline's area is negligible.
+NEGLIGIBLE = 0.05
+_VERDICTS = {"helped": 1, "harmed": -1}
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Comparison:
     @property
     def verdict(self) -> int:
         """1 if better and -1 if worse, allowing for the number of comparisons. Otherwise 0."""
-        return (0, 1, -1)[_FINDINGS.index(self.finding)]
+        return _VERDICTS.get(self.finding, 0)
 
     @property
     def in_percent(self) -> bool:
@@ -134,6 +134,20 @@ def _remarks(rows: Sequence[Comparison], metrics: Sequence[Metric]) -> list[str]
     return remarks
 
 
+def _finding(judgement: Judgement, comparisons: int) -> tuple[str, float]:
+    """What was found and, if that is unclear, the runs that would probably settle it were the difference as seen."""
+    pair, estimate, _ = judgement
+    if judgement.verdict:
+        return "helped" if judgement.verdict > 0 else "harmed", nan
+    small = NEGLIGIBLE * abs(pair.baseline.areas.mean())
+    if pair.is_repeat or np.abs(estimate.interval()).max() < small:
+        return "negligible", nan
+    runs = min(len(one.trials) + len(one.choice.seeds if one.choice else ()) for one in (pair.arm, pair.baseline))
+    # It is settled by an interval that is clear of zero, or by one that is clear of `small`.
+    gap = max(abs(estimate.mean), small - abs(estimate.mean))
+    return "unclear", statistics.runs_needed(estimate, runs, gap, comparisons, MAX_RUNS)
+
+
 def _row(judgement: Judgement, comparisons: int) -> Comparison:
     (scenario, arm, other), estimate, p_holm = judgement
     area, baseline_area, unit = float(arm.areas.mean()), float(other.areas.mean()), area_unit(other)
@@ -142,9 +156,7 @@ def _row(judgement: Judgement, comparisons: int) -> Comparison:
     curve, baseline_curve = (curves.smooth(one.scores)[1].mean(axis=0) for one in (arm, other))
     sign, threshold = scenario.sign, threshold_of(scenario, scenario.arms[other.name])
     needed, baseline_needed = (curves.games_to_reach(sign * threshold, sign * one.scores) for one in (arm, other))
-    verdict = judgement.verdict
-    effect = max(abs(estimate.mean), _LEAST_OF_INTEREST * abs(baseline_area))
-    runs = min(len(arm.trials), len(other.trials))
+    finding, runs_needed = _finding(judgement, comparisons)
     interval = estimate.interval()
     return Comparison(
         scenario.name,
@@ -179,6 +191,6 @@ def _row(judgement: Judgement, comparisons: int) -> Comparison:
         paper_ci_low=paper_low,
         paper_ci_high=paper_high,
         paper_p_value=paper_p,
-        finding=_FINDINGS[verdict],
-        runs_needed=nan if verdict else statistics.runs_needed(estimate, runs, effect, comparisons, MAX_RUNS),
+        finding=finding,
+        runs_needed=runs_needed,
     )

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from touchline.experiments.report.curves import Floats, smooth
+from touchline.experiments.report.numbers import show, show_interval
 from touchline.experiments.report.plots import BLUE, GREY, count_games, drawing, to_svg
 from touchline.experiments.study.comparing import Comparison
 from touchline.experiments.study.metrics import threshold_of
@@ -27,10 +28,10 @@ if TYPE_CHECKING:
 
 _COLOURS = (BLUE, "#d55e00", "#009e73", "#7a4fa3", "#e69f00", "#56b4e9", "#cc79a7", "#8c564b")
 _DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1.2, 1, 1.2)))
-_NARROW, _WIDE = 5.4, 10.4  # inches
+_NARROW, _WIDE = 4.8, 10.4  # inches
 _COLUMNS = 3
 # The characters of a key that fit across a narrow figure.
-_LINE = 62
+_LINE = 55
 
 # For each arm's name, how its lines are drawn.
 Looks = Mapping[str, Mapping[str, Any]]
@@ -92,11 +93,12 @@ def draw_differences(scenario: Scenario, rows: Sequence[Comparison], looks: Look
     marks: dict[str, dict[str, Any]] = {
         "helped": {"marker": "^"},
         "harmed": {"marker": "v"},
+        "negligible": {"marker": "o"},
         "unclear": {"marker": "o", "markerfacecolor": "white"},
     }
     labels = [fill(row.method, 26) for row in rows]
     lines = max(label.count("\n") for label in labels)
-    with drawing(_NARROW, 1.5 + (0.3 + 0.13 * lines) * len(rows), layout="constrained") as figure:
+    with drawing(_NARROW, 1.7 + (0.3 + 0.13 * lines) * len(rows), layout="constrained") as figure:
         axes = figure.subplots()
         axes.axvline(0, color=GREY, linewidth=1)
         for place, row in enumerate(rows):
@@ -111,7 +113,7 @@ def draw_differences(scenario: Scenario, rows: Sequence[Comparison], looks: Look
         axes.set_xlabel("score × games")
         key = [Line2D([], [], color=GREY, linestyle="", label=name, **mark) for name, mark in marks.items()]
         key.append(Line2D([], [], color=GREY, label="95% interval"))
-        figure.legend(handles=key, loc="outside lower center", ncols=len(key), fontsize=9.5, columnspacing=1)
+        figure.legend(handles=key, loc="outside lower center", ncols=3, fontsize=9.5, columnspacing=1)
         return to_svg(figure)
 
 
@@ -122,6 +124,7 @@ class Quality:
     method: str
     points: dict[str, Floats]  # for each scenario, rows of the source's area and its targets' mean area
     correlation: float
+    interval: tuple[float, float]
 
 
 def source_quality(results: Results) -> list[Quality]:
@@ -137,11 +140,12 @@ def source_quality(results: Results) -> list[Quality]:
             is_method = scenario.league and not (arm.control_of or arm.sweep_of)
             if is_method and len(points) > 2 and np.ptp(points, axis=0).all():
                 methods.setdefault(arm.name, {})[scenario.name] = (points - points.min(axis=0)) / np.ptp(points, axis=0)
-    return [
-        Quality(method, points, float(stats.pearsonr(*np.concatenate([*points.values()]).T).statistic))
-        for method, points in methods.items()
-        if len(points) == max(map(len, methods.values()))
-    ]
+    qualities = []
+    for method, by_scenario in methods.items():
+        if len(by_scenario) == max(map(len, methods.values())):
+            found = stats.pearsonr(*np.concatenate([*by_scenario.values()]).T)
+            qualities.append(Quality(method, by_scenario, float(found.statistic), found.confidence_interval()))
+    return qualities
 
 
 def draw_quality(qualities: Sequence[Quality], looks: Looks) -> Markup:
@@ -157,7 +161,8 @@ def draw_quality(qualities: Sequence[Quality], looks: Looks) -> Markup:
             for name, points in quality.points.items():
                 axes.scatter(*points.T, color=looks[quality.method]["color"], marker=markers[name], alpha=0.75)
             sources = sum(map(len, quality.points.values()))
-            axes.set_title(f"{quality.method}\nr = {quality.correlation:.2f}, over {sources} sources")
+            r = f"{show(quality.correlation, '.2f')} ({show_interval(*quality.interval, '.2f')})"
+            axes.set_title(f"{quality.method}, {sources} sources\nr = {r}")
             axes.set(xlabel="source area, scaled", xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
         key = [Line2D([], [], color=GREY, linestyle="", marker=marker, label=name) for name, marker in markers.items()]
         figure.legend(handles=key, loc="outside lower center", ncols=columns + 1)

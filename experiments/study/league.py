@@ -10,10 +10,11 @@ from math import isnan, nan
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.optimize import brentq
+from scipy.special import expit, logit, ndtri
 
 from touchline.experiments.report.curves import Floats
-from touchline.experiments.report.statistics import Estimate, Sources, linearised
+from touchline.experiments.report.statistics import ALPHA, Estimate, Sources, count_clusters, linearised
 from touchline.experiments.study.results import Arm, Pair
 
 
@@ -86,10 +87,24 @@ def probability_of_improvement(pairs: Sequence[Pair]) -> tuple[float, float, flo
         chance += float(wins.mean())
         terms += [_term(wins.mean(axis=1), arm), _term(wins.mean(axis=0), baseline)]
     estimate = linearised(chance, terms)
+    clusters = np.min([[count_clusters(one.lineages) for one in pair[1:]] for pair in pairs], axis=0)
+    if clusters.min() > 1 and np.isclose(chance, round(chance)):
+        least = _least_after_no_loss(*clusters)
+        return (1.0, least, 1.0) if round(chance) else (0.0, 0.0, 1 - least)
     if isnan(estimate.error):
         return chance, nan, nan
     low, high = Estimate(logit(chance), estimate.error / (chance * (1 - chance)), estimate.freedom).interval()
     return chance, float(expit(low)), float(expit(high))
+
+
+def _least_after_no_loss(runs: int, others: int) -> float:
+    """The low end when every run beat every other, which shows no spread: by Newcombe's (2006) score interval."""
+
+    def excess(chance: float) -> float:
+        shared = ((runs + others) / 2 - 1) * ((1 - chance) / (2 - chance) + chance / (1 + chance))
+        return 1 - chance - ndtri(ALPHA / 2) ** 2 * chance * (1 + shared) / (runs * others)
+
+    return float(brentq(excess, 0, 1))
 
 
 def _term(values: Floats, arm: Arm) -> tuple[Floats, Sources]:

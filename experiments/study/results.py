@@ -118,6 +118,11 @@ class Pair(NamedTuple):
         games = min(arm.scores.shape[1], baseline.scores.shape[1])
         return cls(scenario, arm.cut(games), baseline.cut(games))
 
+    @property
+    def is_repeat(self) -> bool:
+        """Whether runs that differ among themselves are the same in both arms, as with advice that never holds."""
+        return np.array_equal(self.arm.scores, self.baseline.scores) and bool(np.ptp(self.arm.areas))
+
 
 @dataclass(frozen=True)
 class Results:

@@ -69,7 +69,7 @@ def test_the_page_and_the_command_lead_with_the_test_of_the_final_policy(run, tm
     (copy.folder / FINAL_TEST).write_text(json.dumps(test))
     report_command([copy.folder])
     assert capsys.readouterr().out.startswith("The final policy scores 0.79 ± 0.02")
-    assert re.search(r"with advice\s+0.79 ± 0.02.* the final policy", Page(copy.folder / "report.html").text)
+    assert re.search(r"against varied\s+0.79 ± 0.02.* the final policy", Page(copy.folder / "report.html").text)
 
 
 def test_the_page_needs_no_other_file(page):

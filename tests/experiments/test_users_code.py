@@ -277,24 +277,27 @@ def test_the_physics_are_played_recorded_and_kept_on_resuming_with_the_other_opt
 
 def test_a_study_compares_policies_physics_and_a_users_learner_with_transfer():
     Path("mine.toml").write_text("""
-        games = 50
-        runs = 2
+        games = 25
+        runs = 4
         learner = "fitted"
         sources.small = { task = "breakaway-2v1", games = 500 }
-        [scenarios.own]
+        [scenarios.near]
         task = "breakaway-2v1"
-        from = "small"
+        field = 16
         arms.function = { policy = "mine:shoot" }
         arms.advice = { policy = "left.advice" }
         arms.weak = { policy = "hand-coded", set = { kick_power_rate = 0.001 } }
-        arms.alone = { learner = "evolution:Evolution" }
-        arms.evolution = { learner = "evolution:Evolution", transfer = "tvitm" }
+        [scenarios.own]
+        task = "breakaway-2v1"
+        from = "small"
+        arms.alone = { learner = "evolution:Evolution", settings = { noise = 0.05 } }
+        arms.evolution = { learner = "evolution:Evolution", settings = { noise = 0.05 }, transfer = "tvitm" }
     """)
     touchline("study mine.toml --jobs 1")
     with Path("studies/mine/results.csv").open(encoding="utf-8") as file:
         areas = {row["method"]: float(row["area"]) for row in csv.DictReader(file)}
     assert areas["function"] == areas["advice"] > areas["weak"] == 0
-    assert areas["evolution"] > areas["alone"]
+    assert areas["evolution"] > areas["alone"] + 2.5  # in one more game of every ten
 
 
 def test_an_agent_keeps_state_within_a_game():

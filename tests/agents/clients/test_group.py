@@ -19,7 +19,8 @@ THINK = "(think)"
 def body(time, dash=0):
     return (
         f"(sense_body {time} (view_mode high normal) (stamina 8000 1 130600) (speed 0 0) (head_angle 0) (kick 0) "
-        f"(dash {dash}) (turn 0) (say 0) (turn_neck 0) (catch 0) (move 0) (change_view 0) (collision none))"
+        f"(dash {dash}) (turn 0) (say 0) (turn_neck 0) (catch 0) (move 0) (change_view 0) "
+        "(tackle (expires 0) (count 0)) (collision none))"
     )
 
 

@@ -1,7 +1,7 @@
 """What a keeper or attacker does between its decisions."""
 
 from touchline.agents.perception.belief import ME, can_kick, nearest
-from touchline.agents.roles.positioning import area_round, open_spot, usual_area
+from touchline.agents.roles.positioning import GETTING_OPEN, LOSING_MARKER, area_round, open_spot, usual_area
 from touchline.agents.roles.possession import HELD_SPEED, NOBODY, holder_among
 from touchline.agents.skills.kicking import dribble, hold, needs_turn, pass_speed, send
 from touchline.agents.skills.running import dash, face, first_to_ball, go_to, intercept, turn_by
@@ -56,7 +56,8 @@ def play_learner(mind: Record, command: Record, rules: Record) -> None:
     if mind.assignment.kind == r.RUN_TO:
         plan.spot, plan.rethink = mind.assignment.point, belief.clock
     elif belief.clock >= plan.rethink or holder != plan.holder:
-        plan.spot = open_spot(belief, rules, mind.grid, origin, holder, _area(mind, rules, origin))
+        weights = LOSING_MARKER if mind.assignment.kind == r.LOSE_MARKER else GETTING_OPEN
+        plan.spot = open_spot(belief, rules, mind.grid, origin, holder, _area(mind, rules, origin), weights)
         plan.holder, plan.rethink = holder, belief.clock + _RETHINK
     if not go_to(belief, command, plan.spot, _CLOSE_ENOUGH, _SIDESTEP):
         face(belief, command, belief.ball.pos)
@@ -66,7 +67,7 @@ def play_learner(mind: Record, command: Record, rules: Record) -> None:
 def _area(mind: Record, rules: Record, origin: complex) -> tuple[complex, complex]:
     """Where to get open: round the point that the action names, or else in the usual area, stretched by its amount."""
     assignment = mind.assignment
-    if assignment.kind != r.GET_OPEN:
+    if assignment.kind == r.COVER:
         return usual_area(rules, origin, 0.0)
     if assignment.track == NOBODY:
         return area_round(rules, assignment.point, assignment.amount)

@@ -26,6 +26,7 @@ from touchline.soccer.tasks import rules as r
 
 # Lengths are in metres, and speeds in metres a cycle.
 _CLOSE_ENOUGH, _GOALIE_CLOSE_ENOUGH = 0.5, 0.2  # from a player's spot
+_SHUFFLE = 1.0  # from the spot of its action, within which the goalie moves without turning
 _SHOT_SPEED, _SHOT_WIDE = 1.3, 1.0  # a ball this fast towards the goal, and no wider of it than this, is a shot
 _RUSH_AREA = 18.0  # the goalie goes for an attacker only within this distance of the goal
 # The catching rectangle: how much beyond it is worth a try, and the share of its width that may lie behind the goalie.
@@ -146,7 +147,7 @@ def play_goalie(mind: Record, command: Record, rules: Record) -> None:
         intercept(belief, command, rules, ball.vel, params.catchable_area_l, ball.pos)
         return
     spot = goalie_spot(belief, rules, origin, receiver) if kind == r.COVER else _assigned_spot(mind, rules, origin)
-    if not go_to(belief, command, spot, _GOALIE_CLOSE_ENOUGH, rules.style.shuffle):
+    if not go_to(belief, command, spot, _GOALIE_CLOSE_ENOUGH, rules.style.shuffle if kind == r.COVER else _SHUFFLE):
         face(belief, command, origin)
 
 

@@ -1,5 +1,7 @@
 """Where to stand without the ball: getting open, marking, blocking and keeping goal."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from touchline.agents.perception.belief import ME, OPPONENTS
@@ -19,12 +21,9 @@ GRID = layout(x=("f4", _LANES), y=("f4", _LANES), run=("f4", _LANES), cost=("f4"
 # Getting open. Lengths are in metres. A point's cost is its crowding, 1 / distance for each player, and these terms.
 _USED_WIDTH = 0.78  # of the field
 _BAND_AHEAD, _BAND_DEPTH, _BAND_INSET = 11.0, 10.0, 2.0  # an attacker's band: from the ball, and from the left edge
-_EDGE = 1.0  # the least distance from the boundary
-_SPREAD_KEEPING, _SPREAD_ADVANCING = 6.0, 3.0  # how many players the ball's own crowding counts for
-_PROGRESS_COST, _RUN_COST = 0.015, _F(0.004)  # for each metre from the goal, and for each metre to run
-_CLAIM_COST = 0.1  # for each teammate who is nearer, in a team of over _SMALL_TEAM
+_EDGE, _INSET = 1.0, 2.0  # the least distance from the boundary: of that band, and of an area round a point
+_PROGRESS_COST = 0.015  # for each metre from the goal
 _SMALL_TEAM = 3
-_LANE_GAIN = _F(0.2)  # for each unit of the tangent, up to _OPEN_LANE
 _PAST_THE_END = _F(1.15)  # an opponent this share of a pass's length along it is no longer in its way
 _SOFTENING = _F(0.1)  # added to a distance before dividing by it
 _FAR_AHEAD = 1000.0 + 0j  # stands for the goal where only progress along x counts
@@ -36,6 +35,23 @@ _OFF_THE_LINE, _BEYOND_THE_CENTRE, _FLATTEST = 0.5, 3.0, 0.05  # bounds on where
 _BLOCK_GAP = 1.5  # the least distance from either end of a lane that is blocked
 _SHOOTING_RANGE, _POINT_BLANK = 20.0, 10.0  # from the goal
 _UNMARKED = 5.0  # the distance to a defender beyond which a receiver is free
+
+
+class Weights(NamedTuple):
+    """Of the terms in a point's cost."""
+
+    ball_keeping: float  # how many opponents the ball's own crowding counts for, to a keeper and to an attacker
+    ball_advancing: float
+    teammate: float  # and a teammate's
+    run: float  # for each metre to run
+    claim: float  # for each teammate who is nearer, in a team of over _SMALL_TEAM
+    lane: float  # taken off for each unit of the tangent, up to _OPEN_LANE
+    anticipation: float  # cycles of their run by which other players are foreseen
+
+
+GETTING_OPEN = Weights(6.0, 3.0, 1.0, 0.004, 0.1, 0.2, 0.0)
+# A player who shuns the places that others are heading for, and does not mind running, keeps its marker trailing.
+LOSING_MARKER = Weights(3.0, 2.0, 2.4, 0.0, 0.5, 0.55, 7.0)
 
 
 @kernel
@@ -52,21 +68,27 @@ def usual_area(rules: Record, origin: complex, stretch: float) -> tuple[complex,
 @kernel
 def area_round(rules: Record, point: complex, reach: float) -> tuple[complex, complex]:
     """Two opposite corners of the part of the field that is within so many metres of a point, along each axis."""
-    side = rules.half_width - _EDGE
+    side = rules.half_width - _INSET
     return (
-        complex(max(point.real - reach, rules.left + _EDGE), max(point.imag - reach, -side)),
-        complex(min(point.real + reach, rules.end - _EDGE), min(point.imag + reach, side)),
+        complex(max(point.real - reach, rules.left + _INSET), max(point.imag - reach, -side)),
+        complex(min(point.real + reach, rules.end - _INSET), min(point.imag + reach, side)),
     )
 
 
 @kernel
 def open_spot(
-    belief: Record, rules: Record, grid: Record, origin: complex, holder: int, area: tuple[complex, complex]
+    belief: Record,
+    rules: Record,
+    grid: Record,
+    origin: complex,
+    holder: int,
+    area: tuple[complex, complex],
+    weights: Weights,
 ) -> complex:
     """The best point of a grid over an area at which to take a pass from `origin`: uncrowded, with a clear lane, and
     not far off. Attackers also prefer to get forward."""
     left, right, top, bottom = area[0].real, area[1].real, area[0].imag, area[1].imag
-    spread, progress = (_SPREAD_ADVANCING, _PROGRESS_COST) if rules.advancing else (_SPREAD_KEEPING, 0.0)
+    spread, progress = (weights.ball_advancing, _PROGRESS_COST) if rules.advancing else (weights.ball_keeping, 0.0)
     goal = GOAL_CENTER if rules.has_goal else _FAR_AHEAD
     x, y, run, cost, lane = grid.x, grid.y, grid.run, grid.cost, grid.lane  # points are relative to the origin
     me = belief.pos - origin
@@ -74,19 +96,21 @@ def open_spot(
         x[k] = _F(left - origin.real) + _F(right - left) * _COLUMN[k]
         y[k] = _F(top - origin.imag) + _F(bottom - top) * _ROW[k]
         run[k] = _away(x[k], y[k], me)
-        cost[k] = _F(spread) / (_away(x[k], y[k], 0j) + _SOFTENING) + _RUN_COST * run[k]
+        cost[k] = _F(spread) / (_away(x[k], y[k], 0j) + _SOFTENING) + _F(weights.run) * run[k]
         cost[k] += _F(progress) * _away(x[k], y[k], goal - origin)
         lane[k] = _OPEN_LANE
     for first, stop in ((ME + 1, belief.n_ours), (OPPONENTS, OPPONENTS + belief.n_theirs)):
         for i in range(first, stop):
             if i == holder or not belief.tracks[i].ever_seen:
                 continue
-            other, hostile = belief.tracks[i].pos - origin, first == OPPONENTS
+            track, hostile = belief.tracks[i], first == OPPONENTS
+            other = track.pos + scale(track.vel, weights.anticipation) - origin
             # In a large team, many would make for the best point. Each leaves it to a teammate who is nearer.
-            claim = _F(0.0 if hostile or belief.n_ours <= _SMALL_TEAM else _CLAIM_COST)
+            claim = _F(0.0 if hostile or belief.n_ours <= _SMALL_TEAM else weights.claim)
+            crowding = _F(1.0 if hostile else weights.teammate)
             for k in range(_LANES):
                 gap = _away(x[k], y[k], other)
-                cost[k] += _F(1.0) / (gap + _SOFTENING) + (claim if gap < run[k] else _F(0.0))
+                cost[k] += crowding / (gap + _SOFTENING) + (claim if gap < run[k] else _F(0.0))
             for k in range(_LANES if hostile else 0):
                 # The tangent of the angle between the pass and an opponent who is short of its end.
                 ahead = _F(other.real) * x[k] + _F(other.imag) * y[k]
@@ -95,7 +119,7 @@ def open_spot(
                 lane[k] = np.fmin(lane[k], tangent if in_the_way else _OPEN_LANE)
     best, least = 0, _F(np.inf)
     for k in range(_SIDE * _SIDE):
-        total = cost[k] - _LANE_GAIN * lane[k]
+        total = cost[k] - _F(weights.lane) * lane[k]
         best, least = (k if total < least else best), min(total, least)
     return origin + complex(x[best], y[best])
 

@@ -61,6 +61,8 @@ class Role:
     places: Mapping[str, complex] = field(default_factory=dict)  # the constants of `Place`, as offsets from the chooser
 
 
+# Cycles between decisions. One player's choice has to last long enough to show in the whole team's reward.
+_RUN_PERIOD, _GOAL_PERIOD = 25, 10
 _RUN = 6.0  # metres
 _PLACES = {"ahead": complex(_RUN), "behind": complex(-_RUN), "left": -_RUN * 1j, "right": _RUN * 1j}
 
@@ -88,32 +90,37 @@ def roles_without_the_ball(teams: tuple[str, str], advancing: bool, has_goal: bo
             threat.format(point),
         ]
 
-    pressure = [
-        f"distBetween({holder}, minDist{theirs}({holder}))",
-        f"distBetween({holder}, ball)",
-        threat.format(holder),
-    ]
+    pressure = [f"distBetween({holder}, minDist{theirs}({holder}))", threat.format(holder)]
     off_ball = Role(
         r.OFF_BALL,
         [
             *openness("me"),
-            *openness("Place"),
-            "distBetween(me, Teammate)",
-            "distBetween(Place, minDistTeammate(Place))",
+            "distBetween(me, minDistTeammate(me))",
+            f"distBetween(Place, minDist{theirs}(Place))",
+            threat.format("Place"),
             *pressure,
             *clock,
         ],
-        [Action("getOpen", r.GET_OPEN), Action("runTo(Place)", r.RUN_TO)],
+        [
+            Action("getOpen", r.GET_OPEN),
+            Action("loseMarker", r.LOSE_MARKER, 1.3),
+            *[Action("runForward", r.GET_OPEN, 5.0)] * advancing,
+            *[Action("runIn(goalCenter)", r.LOSE_MARKER, 10.0)] * has_goal,
+            Action("runTo(Place)", r.LOSE_MARKER, 5.0),
+        ],
         usual,
-        places=_PLACES,
+        _RUN_PERIOD,
+        _PLACES,
     )
     facing = [
         f"distBetween(me, {ours})",
         f"angleDefinedBy(Receiver, {holder}, me)",
         *openness("Receiver"),
+        f"distBetween({holder}, ball)",
         *pressure,
         *clock,
     ]
+    period = _GOAL_PERIOD if has_goal else Role.period
     shots = [f"angleDefinedBy(GoalPart, {holder}, {keeper})" for keeper in ("me", "goalie")] * has_goal
     outfield = Role(
         r.OUTFIELD,
@@ -121,11 +128,13 @@ def roles_without_the_ball(teams: tuple[str, str], advancing: bool, has_goal: bo
         [
             Action("defend", r.COVER),
             Action("goToBall", r.GO_TO_BALL),
+            Action("press(Receiver)", r.GO_TO_BALL, 0.5),
             Action("mark(Receiver)", r.MARK, 1.5),
             Action("blockPass(Receiver)", r.BLOCK),
             *[Action("block(GoalPart)", r.BLOCK)] * has_goal,
         ],
         usual,
+        period,
     )
     goalie = Role(
         r.IN_GOAL,
@@ -134,10 +143,11 @@ def roles_without_the_ball(teams: tuple[str, str], advancing: bool, has_goal: bo
             Action("guard", r.COVER),
             Action("goToBall", r.GO_TO_BALL),
             Action("stay", r.GUARD, 1.5),
-            Action("stepOut", r.GUARD, 3.5),
+            Action("stepOut", r.GUARD, 4.5),
             Action("comeOut", r.GUARD, 8.0),
             Action("mark(Receiver)", r.MARK, 3.0),
         ],
         usual,
+        period,
     )
     return {"off-ball": off_ball, teams[1]: outfield} | ({"goalie": goalie} if has_goal else {})

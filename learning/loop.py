@@ -14,6 +14,7 @@ from touchline.core.plugins import blaming, is_plugin
 from touchline.core.policy import AnyPolicy, Arena, CompiledPolicy
 from touchline.core.task import Task
 from touchline.learning.advice import parse_advice
+from touchline.learning.advice.sections import EVERYONE, has_sections
 from touchline.learning.functions import Arrays, Floats, QFunction
 from touchline.learning.learners import Learner, LearnerSettings, QLearner, changed, learner_class
 from touchline.learning.parts import ALL_PARTS, Parts
@@ -207,6 +208,8 @@ def play_together(
 
 def join_advice(users: str | None, learned: str) -> str:
     """The user's text comes first, so that messages give its own line numbers."""
+    if users and learned and has_sections(users):
+        learned = f"FOR {EVERYONE}\n{learned}"
     return "\n\n".join(text for text in (users, learned) if text)
 
 

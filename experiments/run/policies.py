@@ -140,8 +140,17 @@ def advice_by_role(name: str, setup: Domain, notify: Notify = lambda _: None) ->
 
 
 def advise_roles(text: str, name: str, setup: Domain) -> tuple[dict[str, Advice], list[str]]:
-    """The advice for each role in whose terms a text is written, which must be at least one, and the warnings."""
+    """The advice for each role that a text is for, and the warnings.
+
+    One with no sections is for the roles in whose terms it is written, which must be at least one.
+    """
     from touchline.learning.advice import parse_advice
+    from touchline.learning.advice.sections import has_sections
+
+    if has_sections(text):
+        found = {role: parse_advice(text, setup.played_by(role).task, name) for role in setup.playing}
+        found = {role: own for role, own in found.items() if own.advice.rules or own.advice.skipped} or found
+        return {role: own.advice for role, own in found.items()}, [w for own in found.values() for w in own.warnings]
 
     advised, warnings, faults = dict[str, Advice](), [], {}
     for role in setup.playing:
@@ -153,7 +162,8 @@ def advise_roles(text: str, name: str, setup: Domain) -> tuple[dict[str, Advice]
                 raise
             faults[role] = str(error)
     if not advised:
-        raise InputError("\n".join(f"For the {role}: {fault}" for role, fault in faults.items()))
+        lines = [f"For the {role}: {fault}" for role, fault in faults.items()]
+        raise InputError("\n".join([*lines, f"To advise several roles, begin each one's rules with a line such as FOR {role}."]))
     return advised, warnings + [f"the advice is not for the {role}: {fault}" for role, fault in faults.items()]
 
 

@@ -13,7 +13,7 @@ from touchline.core.plugins import is_plugin
 from touchline.experiments.arenas import ArenaOptions
 from touchline.experiments.domains import Domain
 from touchline.experiments.run.format import MANIFEST
-from touchline.experiments.run.policies import fixed_policy
+from touchline.experiments.run.policies import advise_roles, fixed_policy
 from touchline.experiments.study.file import (
     MAX_GAMES,
     MAX_RUNS,
@@ -260,7 +260,7 @@ class _Part:
         if name := fields.get("advice"):
             is_text = is_advice_text(name) and not os.path.isfile(self._path.parent / name)
             fields["advice"] = name if is_text else advice.read_advice(self._locate(name, advice.examples()))
-            advice.parse_advice(fields["advice"], task, "advice" if is_text else name)
+            advise_roles(fields["advice"], "advice" if is_text else name, domain)
         if name := fields.get("mapping"):
             fields["mapping"] = mapping.read_mapping(self._locate(name, mapping.examples()))
             for source in () if fields["mapping"] in mapping.MAPPING_METHODS else sources.values():

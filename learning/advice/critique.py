@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 
 from touchline.core.game import Floats
 from touchline.core.task import Task
+from touchline.learning.advice import parse_advice
 from touchline.learning.advice.editing import Document, Threshold
-from touchline.learning.advice.parser import parse
-from touchline.learning.advice.program import ground
 from touchline.learning.advising import advice_function
 from touchline.learning.rules import Advice
 
@@ -88,7 +87,7 @@ def suggest_thresholds(text: str, task: Task, states: Floats, q: Floats, name: s
     values = {threshold: threshold.value for threshold in document.thresholds()}
 
     def worth(values: dict[Threshold, float]) -> tuple[Floats, int]:
-        advice = ground(parse(document.with_thresholds(values), name), task).advice
+        advice = parse_advice(document.with_thresholds(values), task, name).advice
         return _worth(advice, states, q), len(advice.rules)
 
     now, rules = worth(values)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from touchline.core.task import Task
 from touchline.learning.advice.parser import lex, parse, plain_lines
 from touchline.learning.advice.program import rule_places
+from touchline.learning.advice.sections import for_role
 from touchline.learning.advice.syntax import Bracket, Clause, Comparison, Number, Place, Sum, Written, walk
 
 
@@ -27,7 +28,7 @@ class Document:
     """The text of some advice, and where its parts lie."""
 
     def __init__(self, text: str, task: Task, name: str = "advice") -> None:
-        self.text = plain_lines(text)
+        self.text, text = plain_lines(text), for_role(text, task, name)
         self._statements, self._tokens = parse(text, name), lex(text)
         self._places = [Place(name, token.line or 1, token.column or 1) for token in self._tokens]
         firsts = [self._index(statement.at) for statement in self._statements]

@@ -29,6 +29,12 @@ _VISIONS = {
 _SUCCESSES = {r.PASS: (Outcome.RECEIVED, Outcome.SCORED), r.SHOOT: (Outcome.SCORED,)}
 _STOPS = (Outcome.TAKEN, Outcome.OUT, Outcome.CAUGHT, Outcome.TIME_UP)
 _KINDS_OF_ROLE = ("", "off-ball", "outfield", "goalie")  # by duty
+# Advice may use these in any task, so that one file serves them all.
+_USUAL_ROLES = {
+    name: kind
+    for kind, names in zip(_KINDS_OF_ROLE, ("keepers attackers", "off-ball", "takers defenders", "goalie"), strict=True)
+    for name in names.split()
+}
 
 Names = str | Sequence[str | Path]
 
@@ -175,6 +181,7 @@ class Setup:
             if duty >= r.OUTFIELD
             else {name: _SUCCESSES[skill] for name, skill in skills.items() if skill in _SUCCESSES},
             role=_KINDS_OF_ROLE[duty],
+            role_names=_USUAL_ROLES | {name.lower(): _KINDS_OF_ROLE[own.duty] for name, own in self._roles.items()},
             lower_is_better=duty >= r.OUTFIELD,
         )
 

@@ -80,7 +80,7 @@ def test_a_seat_has_its_own_policy_trajectory_and_reward():
     assert {name for game in games for name in game} == {"keepers", "keepers_2", "takers_1"}
     assert {actor for game in games for actor in game["keepers"].actor} == {1, 3}
     assert {action for game in games for action in game["keepers_2"].action} == {0}
-    assert {action for game in games for action in game["takers_1"].action} == set(range(6))
+    assert {action for game in games for action in game["takers_1"].action} == set(range(8))
     for game in games:
         assert np.array_equal(game["takers_1"].reward, -game["takers_1"].duration)
         assert np.array_equal(game["keepers_2"].reward, game["keepers_2"].duration)

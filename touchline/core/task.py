@@ -110,6 +110,8 @@ class Task:
     intended_outcomes: Mapping[str, tuple[Outcome, ...]] = field(default_factory=dict)
     # The kind of player who chooses, by one name in all tasks: "off-ball", "outfield", "goalie", or "" for the usual.
     role: str = ""
+    # The kind that each name stands for in the heading of a section of advice: "takers" -> "outfield".
+    role_names: Mapping[str, str] = field(default_factory=dict)
     # Whether that player defends. A score is the task's own whoever learns, while rewards are always to be raised.
     lower_is_better: bool = False
 

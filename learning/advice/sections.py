@@ -1,0 +1,43 @@
+"""A line such as `FOR goalie` says whom the statements after it are for, so that one file can advise a whole team."""
+
+import re
+
+from touchline.core.task import Task
+from touchline.learning.advice.parser import plain_lines
+from touchline.learning.advice.syntax import AdviceError, Place
+
+EVERYONE = "all"
+_HEADING = re.compile(
+    r"/\*.*?\*/|(?:#|//|%)[^\n]*|^[ \t]*for[ \t]+(?P<roles>[\w-]+(?:[ \t]*,[ \t]*[\w-]+)*)[ \t]*:?(?=[ \t]*(?:$|[#%/]))",
+    re.IGNORECASE | re.MULTILINE | re.DOTALL,
+)
+
+
+def _headings(text: str) -> list[re.Match[str]]:
+    """Those outside comments, which the pattern matches only so as to pass over them."""
+    return [found for found in _HEADING.finditer(text) if found["roles"]]
+
+
+def has_sections(text: str) -> bool:
+    return bool(_headings(plain_lines(text)))
+
+
+def for_role(text: str, task: Task, source: str) -> str:
+    """The text with its headings and the other roles' sections blanked out, so that the rest keeps its place."""
+    text = plain_lines(text)
+    pieces, start, is_ours = [], 0, True
+    for heading in _headings(text):
+        before = text[start : heading.start()]
+        pieces += [before if is_ours else _blank(before), _blank(heading[0])]
+        start, is_ours = heading.end(), False
+        for name in map(str.strip, heading["roles"].lower().split(",")):
+            if name != EVERYONE and name not in task.role_names:
+                at = Place(source, text.count("\n", 0, heading.start()) + 1, 1)
+                known = ", ".join([*task.role_names, EVERYONE])
+                raise AdviceError(at, f"{task.name} has no role '{name}'. Choose from {known}.")
+            is_ours |= name == EVERYONE or task.role_names[name] == task.role
+    return "".join([*pieces, text[start:] if is_ours else _blank(text[start:])])
+
+
+def _blank(text: str) -> str:
+    return re.sub(r"[^\n]", " ", text)

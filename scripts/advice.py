@@ -13,9 +13,7 @@ from touchline.scripts.output import notify, print_result
 def advice(
     file: Annotated[
         Path,
-        typer.Argument(
-            metavar="FILE", help="An advice file, or an example: appendix, shoot, variant-1, variant-2, harmful."
-        ),
+        typer.Argument(metavar="FILE", help="An advice file, or an example such as appendix, harmful or defence."),
     ],
     task: Annotated[str, typer.Option("--task", metavar="TASK", help="The task to advise on, such as breakaway-3v2.")],
     games: Annotated[

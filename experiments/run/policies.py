@@ -163,7 +163,9 @@ def advise_roles(text: str, name: str, setup: Domain) -> tuple[dict[str, Advice]
             faults[role] = str(error)
     if not advised:
         lines = [f"For the {role}: {fault}" for role, fault in faults.items()]
-        raise InputError("\n".join([*lines, f"To advise several roles, begin each one's rules with a line such as FOR {role}."]))
+        raise InputError(
+            "\n".join([*lines, f"To advise several roles, begin each one's rules with a line such as FOR {role}."])
+        )
     return advised, warnings + [f"the advice is not for the {role}: {fault}" for role, fault in faults.items()]
 
 

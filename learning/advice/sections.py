@@ -8,7 +8,8 @@ from touchline.learning.advice.syntax import AdviceError, Place
 
 EVERYONE = "all"
 _HEADING = re.compile(
-    r"/\*.*?\*/|(?:#|//|%)[^\n]*|^[ \t]*for[ \t]+(?P<roles>[\w-]+(?:[ \t]*,[ \t]*[\w-]+)*)[ \t]*:?(?=[ \t]*(?:$|[#%/]))",
+    r"/\*.*?\*/|(?:#|//|%)[^\n]*|"
+    r"^[ \t]*for[ \t]+(?P<roles>[\w-]+(?:[ \t]*,[ \t]*[\w-]+)*)[ \t]*:?(?=[ \t]*(?:$|[#%/]))",
     re.IGNORECASE | re.MULTILINE | re.DOTALL,
 )
 

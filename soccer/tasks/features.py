@@ -83,6 +83,16 @@ def _sort(situation: Record, first: int, stop: int, me: complex) -> None:
 
 
 @kernel
+def _nearer_teammates(role: Record, situation: Record, point: complex) -> float:
+    """How many are nearer to a point than the chooser is. Neither the ball's holder nor the goalie counts."""
+    first, stop = (r.LEARNER + 1, role.learners) if role.me < r.OPPONENT else (r.OPPONENT, r.OPPONENT + role.outfield)
+    own, count = norm2(situation.points[role.me] - point), 0.0
+    for i in range(first, stop):
+        count += norm2(situation.points[i] - point) < own
+    return count
+
+
+@kernel
 def measure(rules: Record, role: Record, situation: Record, features: Floats) -> None:
     """Write the features of an arranged situation, each kept within its range."""
     points = situation.points
@@ -96,6 +106,8 @@ def measure(rules: Record, role: Record, situation: Record, features: Floats) ->
             value = rules.right - points[m.a].real
         elif m.kind == r.TIME_LEFT:
             value = situation.cycles_left * CYCLE_SECONDS
+        elif m.kind == r.NEARER_TEAMMATES:
+            value = _nearer_teammates(role, situation, points[m.a])
         else:
             value = _own_measure(m.address, (situation, (points[m.a], points[m.b], points[m.c])))
             if np.isnan(value):

@@ -19,6 +19,7 @@ _MEASURES = {
     "angleDefinedBy": (r.ANGLE, 3),
     "distToRightEdge": (r.TO_RIGHT_EDGE, 1),
     "timeLeft": (r.TIME_LEFT, 0),
+    "nearerTeammates": (r.NEARER_TEAMMATES, 1),
 }
 _GOAL_PARTS = ("goalLeft", "goalRight", "goalCenter")
 
@@ -142,6 +143,7 @@ class GroundRole:
             ),
             r.ANGLE: 180,
             r.TO_RIGHT_EDGE: right - left,
+            r.NEARER_TEAMMATES: max(len(self.types["Teammate"]), 1),
         }.get(kind, self._spec.time_limit * CYCLE_SECONDS)
         return Feature(name, 0.0, float(high), declared)
 

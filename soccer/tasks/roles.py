@@ -124,7 +124,7 @@ def roles_without_the_ball(teams: tuple[str, str], advancing: bool, has_goal: bo
     shots = [f"angleDefinedBy(GoalPart, {holder}, {keeper})" for keeper in ("me", "goalie")] * has_goal
     outfield = Role(
         r.OUTFIELD,
-        [*facing, threat.format("me"), *shots],
+        [*facing, f"nearerTeammates({ours})", threat.format("me"), *shots],
         [
             Action("defend", r.COVER),
             Action("goToBall", r.GO_TO_BALL),

@@ -21,7 +21,7 @@ N_POINTS = CLOSEST + MAX_CLOSEST
 CLOSEST_PLAYER = layout(by_angle="?", to="i8", first="i8", count="i8")
 
 # How a feature is measured. A task's own function is called by its address.
-DISTANCE, ANGLE, TO_RIGHT_EDGE, TIME_LEFT, OWN = range(5)
+DISTANCE, ANGLE, TO_RIGHT_EDGE, TIME_LEFT, NEARER_TEAMMATES, OWN = range(6)
 MEASURE = layout(kind="i4", a="i4", b="i4", c="i4", low="f8", high="f8", address="i8")
 
 # The skills that an action can use: with the ball, and without it.

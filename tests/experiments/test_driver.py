@@ -106,7 +106,7 @@ def test_what_a_role_chooses_changes_the_score():
         games = EmbeddedArena(setup).play_seats({setup.role: "hand-coded", role: lambda _: index}, range(60))
         return np.mean([game[setup.role].score for game in games])
 
-    assert mean(KEEPAWAY, "off-ball", "runTo(ahead)") < 0.7 * mean(KEEPAWAY, "off-ball", "getOpen")
+    assert mean(BREAKAWAY, "off-ball", "runTo(behind)") < 0.5 * mean(BREAKAWAY, "off-ball", "getOpen")
     assert mean(BREAKAWAY, "defenders", "mark(a2)") > 1.3 * mean(BREAKAWAY, "defenders", "defend")
 
 

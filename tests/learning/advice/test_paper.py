@@ -145,7 +145,7 @@ def test_the_examples_are_the_advice_of_the_appendix(ground, name, reach, angle)
 @pytest.mark.parametrize("task", ["breakaway-2v1", "breakaway-3v2", "breakaway-11v11"])
 def test_every_example_suits_breakaway_of_any_size(task):
     counts = {name: len(load_advice(name, load_task(task).task).advice.rules) for name in examples()}
-    assert counts == {"appendix": 3, "shoot": 2, "variant-1": 3, "variant-2": 3, "harmful": 2}
+    assert counts == {"appendix": 3, "shoot": 2, "variant-1": 3, "variant-2": 3, "harmful": 2, "defence": 0}
 
 
 def test_the_shoot_skill_has_no_rule_for_the_centre_which_has_no_opposite(rules):

@@ -195,5 +195,5 @@ def test_a_file_comes_before_an_example_of_its_name(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "appendix").write_text("ALWAYS prefer moveLeft over moveRight")
     assert [rule.preferred for rule in load_advice("appendix", TASK).advice.rules] == ["moveLeft"]
-    with pytest.raises(InputError, match=r"apendix: No such file.*examples: appendix, harmful"):
+    with pytest.raises(InputError, match=r"apendix: No such file.*examples: appendix, defence"):
         load_advice("apendix", TASK)

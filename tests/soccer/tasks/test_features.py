@@ -12,7 +12,7 @@ from touchline.core.records import LEFT, new_record
 from touchline.soccer.params import make_params
 from touchline.soccer.tasks import load_task
 from touchline.soccer.tasks.features import SITUATION, arrange, measure
-from touchline.soccer.tasks.rules import GOALIE, LEARNER, ON_BALL, OPPONENT
+from touchline.soccer.tasks.rules import GOALIE, LEARNER, ON_BALL, OPPONENT, OUTFIELD
 
 
 def described(setup, learners, opponents, goalie=None, cycle=0):
@@ -106,3 +106,15 @@ def test_hfos_own_features_measure_a_lane_an_opening_and_a_side():
     assert found["headStart(goalCenter)"] == pytest.approx(-20 / 2.6)  # the goalie stands in the way
     assert found["passOpening(a1)"] == pytest.approx(90 - np.degrees(np.arctan(0.5425 / 50**0.5)))
     assert found["goalOpening(a0)"] == pytest.approx(np.degrees(np.arctan(7.01 / 22.5) - np.arctan(0.5425 / 20)))
+
+
+def test_a_taker_counts_the_teammates_who_are_nearer_to_each_keeper():
+    setup, situation = load_task("keepaway-3v3", role="takers"), new_record(SITUATION)
+    rules, values = setup.rules[0], np.zeros(len(setup.task.features))
+    role = rules.roles[OUTFIELD]
+    situation.points[LEARNER : LEARNER + 3] = [0, 4 + 3j, -9]
+    situation.points[OPPONENT : OPPONENT + 2], situation.points[role.me] = [1, -3], 4
+    arrange(rules, role, situation)
+    measure(rules, role, situation, values)
+    named = dict(zip((feature.name for feature in setup.task.features), values, strict=True))
+    assert [named[f"nearerTeammates(k{i})"] for i in range(3)] == [2, 0, 2]

@@ -1,0 +1,62 @@
+"""Advice with a section for each role."""
+
+import pytest
+
+from touchline.core.errors import InputError
+from touchline.learning.advice import load_advice, parse_advice
+from touchline.learning.advice.editing import Document
+from touchline.learning.loop import join_advice
+from touchline.soccer.tasks import load_task
+
+SETUP = load_task("breakaway-3v3")
+TEXT = """FOR Takers, goalie:  # either spelling of the defence will do
+IF distBetween(me, a0) < 2 THEN prefer goToBall over mark(a1)
+/*
+FOR nobody
+*/
+for goalie
+IF distBetween(me, a0) > 9 THEN prefer stay over comeOut
+FOR attackers
+ALWAYS prefer moveAhead over moveAway
+"""
+
+
+@pytest.mark.parametrize(
+    ("role", "rules"),
+    [
+        ("attackers", [(9, "moveAhead")]),
+        ("off-ball", []),
+        ("defenders", [(2, "goToBall")]),
+        ("goalie", [(2, "goToBall"), (7, "stay")]),
+    ],
+)
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_role_has_the_rules_of_its_own_sections_at_their_own_lines(role, rules, line_end):
+    advice, warnings = parse_advice(TEXT.replace("\n", line_end), SETUP.task_of(role))
+    assert [(rule.line, rule.preferred) for rule in advice.rules] == rules
+    assert len(warnings) == (not rules)
+
+
+def test_a_heading_that_names_no_role_is_refused():
+    with pytest.raises(InputError, match=r"line 6, column 1: breakaway-3v3 has no role 'keeper'\. Choose from"):
+        parse_advice(TEXT.replace("for goalie", "for keeper"), SETUP.task)
+
+
+def test_learned_advice_does_not_fall_into_the_last_section():
+    advice, _ = parse_advice(join_advice(TEXT, "ALWAYS prefer guard over stay"), SETUP.task_of("goalie"))
+    assert advice.rules[-1].preferred == "guard"
+
+
+def test_editing_one_roles_rules_leaves_the_others_as_written():
+    document = Document(TEXT, SETUP.task_of("defenders"))
+    (threshold,) = document.thresholds()
+    assert document.with_thresholds({threshold: 3.5}) == TEXT.replace("< 2", "< 3.5")
+
+
+@pytest.mark.parametrize(
+    ("task", "role", "rules"),
+    [("keepaway-3v2", "takers", 7), ("movedownfield-4v3", "defenders", 10), ("breakaway-3v2", "goalie", 4)],
+)
+def test_the_example_for_a_defence_fits_every_task(task, role, rules):
+    advice, warnings = load_advice("defence", load_task(task, role=role).task)
+    assert (len(advice.rules), warnings) == (rules, [])

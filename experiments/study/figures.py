@@ -96,17 +96,21 @@ def draw_differences(scenario: Scenario, rows: Sequence[Comparison], looks: Look
         "negligible": {"marker": "o"},
         "unclear": {"marker": "o", "markerfacecolor": "white"},
     }
-    labels = [fill(row.method, 26) for row in rows]
+    labels = [fill(row.method, _LINE) for row in rows]
     lines = max(label.count("\n") for label in labels)
-    with drawing(_NARROW, 1.7 + (0.3 + 0.13 * lines) * len(rows), layout="constrained") as figure:
+    with drawing(_NARROW, 1.7 + (0.42 + 0.17 * lines) * len(rows), layout="constrained") as figure:
         axes = figure.subplots()
         axes.axvline(0, color=GREY, linewidth=1)
-        for place, row in enumerate(rows):
+        # A name stands above its line, so that a long one leaves the axis its width.
+        above: dict[str, Any] = {"xycoords": axes.get_yaxis_transform(), "textcoords": "offset points", "va": "bottom"}
+        for place, (row, label) in enumerate(zip(rows, labels, strict=True)):
             colour = looks[row.method]["color"]
+            axes.annotate(label, (0, place), (0, 6), fontsize=9.5, bbox={"color": "white", "pad": 0}, **above)
             axes.plot([row.ci_low, row.ci_high], [place, place], color=colour, linewidth=1.8)
             axes.plot(row.area_diff, place, color=colour, markersize=8, gid=row.finding, **marks[row.finding])
-        axes.set_yticks(range(len(rows)), labels)
-        axes.set_ylim(len(rows) - 0.4, -0.6)
+        axes.set_yticks(range(len(rows)), [""] * len(rows))
+        axes.spines["left"].set_visible(False)
+        axes.set_ylim(len(rows) - 0.6, -0.8)
         axes.locator_params(axis="x", nbins=5)
         better = "lower" if scenario.lower_is_better else "higher"
         figure.suptitle(f"{_short(scenario.task)}\narea less the baseline's ({better} is better)", fontsize="medium")

@@ -47,4 +47,4 @@ class Origin:
 
 
 def _former(plan: Plan) -> Mapping[str, Any]:
-    return getattr(choose_settings(plan.learner, plan.preset, plan.settings), "former", {})
+    return choose_settings(plan.learner, plan.preset, plan.settings).former

@@ -101,6 +101,8 @@ def test_a_run_that_never_reaches_the_threshold_counts_with_all_its_games_and_th
     assert (games.reached, games.runs, games.baseline_reached) == (2, 3, 3)
     assert (games.value, games.baseline_value) == pytest.approx(((325 + 525 + 1000) / 3, 725))
     assert cost.estimate == pytest.approx(700 + 10 * games.estimate)
+    page = Report.of(Results("", [scenario(mine, baseline, threshold=0.5)]))._repr_html_()
+    assert all(words in page for words in ("≥ 617", "≥&nbsp;−108", "2 of 3 reached it"))
 
 
 def test_the_league_gives_agarwals_two_figures():

@@ -42,6 +42,7 @@ def install_release(folder: Path) -> Path:
 def touchline(package: Path, *line: object) -> dict:
     """Run the command of the package in this folder, and return its result and its seconds on the clock."""
     environment = os.environ | {"PYTHONPATH": str(package)}
+    line += ("--opponents", "basic") if package == CHECKOUT else ()  # the only ones that the old release has
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "touchline.scripts", *map(str, line), "--seed", str(SEED), "--json"]
         started = time.perf_counter()
@@ -52,7 +53,6 @@ def touchline(package: Path, *line: object) -> dict:
 
 
 def play(package: Path, task: str, games: int, *more: object) -> tuple[float, object]:
-    more += ("--opponents", "basic") if package == CHECKOUT else ()  # the only ones that the old release has
     result = touchline(package, "play", task, "--policy", "hand-coded", "--games", games, *more)
     return result["cycles"] / result["seconds"], (result["cycles"], result["score_mean"])
 

@@ -137,7 +137,7 @@ def test_a_stopped_run_keeps_its_batches_leaves_a_report_and_resumes(learn, unin
         learn(tmp_path, progress=lambda _: nullcontext(stop_in_the_last_batch), notify=messages.append)
     assert Run(tmp_path).scores() == uninterrupted.scores()[:55]
     assert "keeps 55 games" in messages[-1]
-    assert "<b>55</b>" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "Its 55 games took" in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert_same(learn(tmp_path), uninterrupted)
 
 

@@ -6,6 +6,9 @@ import pytest
 from touchline.core import records as rec
 from touchline.rcssserver.embedded import world
 from touchline.rcssserver.embedded.broadcast import Broadcast
+from touchline.rcssserver.embedded.clients import Player
+from touchline.rcssserver.embedded.hearing import Ears
+from touchline.rcssserver.embedded.view import View
 from touchline.soccer.params import make_params
 
 SAMPLES = 2000
@@ -70,9 +73,10 @@ def test_half_the_sightings_at_thirty_metres_lose_their_details():
         world.move_player(worlds, slot, complex(x, 0.7 * slot), 0.0, 0j)
     broadcast, sights = Broadcast(worlds), []
     broadcast.name_teams((b"A", b"B"))
+    player = Player(19, 0, b"A_1", View(is_synch=True, width=rec.NORMAL), Ears(0))
     for _ in range(SAMPLES):
         worlds[0]["players"][0]["unseen_for"] = 3
-        sights.append(broadcast.to_players([0], b"play_on", [], {})[0][-1])
+        sights.append(broadcast.to_players([player], b"play_on", [], {})[0][-1])
     for reduced in (b"((f c) 30 0)", b"((b) 30 0)", b'((p "A") 30 1)'):
         assert np.mean([reduced in see for see in sights]) == pytest.approx(0.5, abs=0.04)
 

@@ -15,6 +15,8 @@ METRICS = ("jumpstart", "final_level", "area", "transfer_ratio", "games_to_thres
 _DIFFERENCES = tuple(name for name in METRICS if name != "transfer_ratio")
 # A baseline's area must lie so many standard errors from zero before anything is given as a share of it.
 _CLEAR_OF_ZERO = 4
+# With fewer runs of both arms at the threshold, nearly all tie, and an interval of their games would be too narrow.
+_FEWEST_REACHED = 3
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ def measure(pair: Pair) -> list[Metric]:
     estimate = statistics.difference(own, arm.lineages, other, baseline.lineages)
     columns = np.broadcast_arrays(estimate.mean, *estimate.interval(), estimate.p_value, own.mean(1), other.mean(1))
     rows = dict(zip(_DIFFERENCES, np.transpose(columns).tolist(), strict=True))
+    if (np.r_[reached, baseline_reached] < arm.scores.shape[1]).sum() < _FEWEST_REACHED:
+        rows["games_to_threshold"][1:4] = [nan] * 3
 
     *_, p_value, area, baseline_area = rows["area"]
     ratio = [nan] * 4

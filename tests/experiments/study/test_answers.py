@@ -105,6 +105,12 @@ def test_a_run_that_never_reaches_the_threshold_counts_with_all_its_games_and_th
     assert all(words in page for words in ("≥ 617", "≥&nbsp;−108", "2 of 3 reached it"))
 
 
+def test_games_to_a_threshold_that_hardly_any_run_reached_have_no_interval():
+    for threshold, reached in [(0.7, 2), (0.5, 3)]:
+        games = measure(pair(SPREAD, SPREAD - 5, threshold=threshold))[4]
+        assert (games.reached, np.isnan(games.ci_low), np.isnan(games.p_value)) == (reached, reached < 3, reached < 3)
+
+
 def test_the_league_gives_agarwals_two_figures():
     rng = np.random.default_rng(0)
     pairs = [pair(rng.gamma(9, size, 12), rng.gamma(7, size, 12)) for size in (1, 50)]

@@ -27,7 +27,7 @@ DESIGNS = [(10, 10), (25, 25), (10, 5), (25, 5)]
 def population(scores: str, has_source: bool) -> tuple[Arm, np.ndarray]:
     """Runs whose mean score rises along an S, each at its own time and to its own height, with their figures.
 
-    A source gives a head start, explains half the variance of that time, and has a cost. About a quarter of the
+    A source gives a head start, explains half the variance of that time, and has a cost. Nearly a fifth of the
     baseline's runs never reach the threshold.
     """
     rng = np.random.default_rng([1000, has_source])

@@ -151,6 +151,8 @@ def choose_settings(
     for name in LEARNERS if learner is None else [learner]:
         known |= learner_class(name).presets
         if preset in known:
+            if not isinstance(known[preset], LearnerSettings):
+                raise InputError(f"{name}: each of its presets must be a LearnerSettings, not {known[preset]!r:.80}.")
             return changed(_named(type(known[preset]), name)(**known[preset].model_dump()), overrides)
     of = f" of the {learner} learner" if learner else ""
     raise InputError(f"There is no preset {preset!r}{of}. Choose from {', '.join(known)}.")

@@ -93,7 +93,7 @@ def find_episodes(log: Log, setup: Setup, placed: NDArray[np.bool_]) -> list[Epi
             _follow(referees, all_rules, scenes, unseen)
             play.ending = Outcome.OUT if play.ending == GOING_ON else play.ending
         ending = None if play.ending == GOING_ON else Outcome(play.ending)
-        episodes.append(Episode(first, first + int(play.clock), ending, setup.spec.score(float(play.earned)), side))
+        episodes.append(Episode(first, first + int(play.clock), ending, setup.score(float(play.earned)), side))
     return episodes
 
 

@@ -84,7 +84,8 @@ def team(
     server = RunningServer(host, port)
     params = read_server_params(server)
     its_own_referee = params.get("keepaway") and not params.get("coach")
-    if its_own_referee and (setup.roles[0] != "keepers" or trainer):
+    sets_region = "keepaway_length" in setup.spec.server_options()
+    if its_own_referee and (not sets_region or trainer):
         raise InputError(
             "This server referees KeepAway by itself. Play a keepaway task on it with no --trainer, "
             "or start it without server::keepaway."
@@ -103,7 +104,7 @@ def team(
 
     # Every server announces a KeepAway region. It means something if its referee uses it, or somebody has set it.
     size = min(float(params["keepaway_length"]), float(params["keepaway_width"]))
-    has_region = setup.roles[0] == "keepers" and (its_own_referee or size != DEFAULTS["keepaway_length"])
+    has_region = sets_region and (its_own_referee or size != DEFAULTS["keepaway_length"])
     if has_region and size != setup.field and not (trainer and field):  # our trainer's games are on our field
         setup, chosen = refit(size)
     else:

@@ -106,7 +106,7 @@ class Matches:
         records["players"]["seat"][:, : len(seats)] = [seat.number for seat in self._seats]
         records["rules"], records["is_refereed"], records["count"] = setup.rules, refereed, len(seats)
         records["referee"]["play"]["reach"] = reach(params)
-        self.driver = Driver(records["table"], setup.spec.score)
+        self.driver = Driver(records["table"], setup.score)
         self._trajectories = records["players"]["trajectories"]
         self._duties, self._is_refereed = records["duties"], refereed
         self.opponents, self._styles = load_opponents(setup), tuple[str, ...]()
@@ -190,7 +190,7 @@ class Matches:
     def result(self) -> Result:
         """Of the game that has just ended in the first match."""
         play = self.records[0].referee.play
-        return Result(self.setup.spec.score(float(play.earned)), int(play.clock), Outcome(play.ending))
+        return Result(self.setup.score(float(play.earned)), int(play.clock), Outcome(play.ending))
 
     def blame(self, error: Exception) -> NoReturn:
         """Raise an error of the compiled loop under the name of a user's task, whose functions ran inside it."""

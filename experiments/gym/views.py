@@ -118,7 +118,7 @@ class OneGame(View):
         ending, info = game["ending"].item(), {"duration": game["duration"].item()}
         if ending == GOING_ON:
             return False, False, info
-        info |= {"ending": Outcome(ending), "score": self.setup.spec.score(game["earned"].item())}
+        info |= {"ending": Outcome(ending), "score": self.setup.score(game["earned"].item())}
         return ending != _CUT, ending == _CUT, info | {"cycles": game["cycle"].item(), "is_success": ending == _SCORED}
 
     def _observations(self) -> list[np.ndarray]:
@@ -192,7 +192,7 @@ class ManyGames(View):
             infos |= self._starts(starting)
         if np.count_nonzero(ended):
             scores = np.zeros(self.num_envs)
-            scores[ended] = [*map(self.setup.spec.score, games["earned"][ended].tolist())]
+            scores[ended] = [*map(self.setup.score, games["earned"][ended].tolist())]
             infos |= _masked(ended, ending=ending, score=scores, cycles=games["cycle"], is_success=ending == _SCORED)
         return terminated, truncated, infos
 

@@ -98,7 +98,9 @@ def _parse(name: str) -> tuple[str, type[SoccerTask], tuple[int, int]]:
     family, sizes = found[1], (int(found[2]), int(found[3])) if found[2] else None
     if ":" in family:
         kind = check_subclass(load_plugin(family, "task"), SoccerTask, family, "soccer task")
-        return family, kind, sizes or kind.sizes
+        with blaming(family):
+            learners, opponents = sizes or kind.sizes
+        return family, kind, (learners, opponents)
     if sizes is None or family.lower() not in TASKS:
         near = get_close_matches(re.sub("[^a-z]", "", name.lower()), TASKS, n=1) or ["breakaway"]
         raise InputError(

@@ -1,5 +1,6 @@
 """One task at one size: everything that players, a referee and a learner need to know about it."""
 
+import math
 from collections.abc import Mapping, Sequence
 from copy import copy
 from functools import cached_property
@@ -75,6 +76,8 @@ class Setup:
             raise InputError(f"Its time_limit must be from 1 to {MAX_TIME_LIMIT} cycles, not {spec.time_limit}.")
         if spec.time_up not in (Outcome.TIME_UP, Outcome.CUT):
             raise InputError(f"Its time_up must be Outcome.TIME_UP or Outcome.CUT, not {spec.time_up!r}.")
+        if not 0 < spec.value_range() < math.inf:
+            raise InputError(f"Its value_range must be a finite number above 0, not {spec.value_range()}.")
 
         ours, theirs = spec.teams
         has_goalie = spec.has_goal and spec.opponents > 0
@@ -121,6 +124,16 @@ class Setup:
         except InputError as error:
             raise InputError(f"{error} Or give {''.join(f'{name}, ' for name in fixed)}a run's folder.") from None
         return styles, (*styles, *others)
+
+    def score(self, earned: float) -> float:
+        """A game's score, from all that was earned in it."""
+        try:
+            if not math.isfinite(score := self.spec.score(earned)):
+                raise InputError(f"Its score must be a finite number, not {score}.")
+        except Exception:
+            with blaming(self.name):
+                raise
+        return score
 
     def defends(self, role: str) -> bool:
         return self.ground(role).role.duty >= r.OUTFIELD

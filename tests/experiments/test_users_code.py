@@ -85,6 +85,9 @@ class Bandit(QLearner):
     def to_arrays(self): return self.model.to_arrays()
     def restore(self, arrays): self.model = Table.from_arrays(arrays)
 
+class Unset(Counting):
+    presets = {{"default": {{}}}}
+
 class Orphan(Counting):
     def __init__(self, *arguments): pass
 
@@ -201,6 +204,7 @@ def test_a_policy_plays_trains_and_resumes(policy):
         ("train breakaway-2v1 --learner mine:Unfinished", "does not define learn, policy, restore, to_arrays"),
         ("train breakaway-2v1 --learner mine:Counting --setting noise=1", "mine:Counting learner has no setting"),
         ("train breakaway-2v1 --learner mine:Counting --advice left.advice", "mine:Counting takes no advice"),
+        ("train breakaway-2v1 --learner mine:Unset", "mine:Unset: each of its presets must be a LearnerSettings"),
         ("train breakaway-2v1 --learner mine:Orphan", "mine:Orphan: Its step is None"),
         ("train breakaway-2v1 --learner mine:Narrow", "mine:Narrow: Its model must be a QFunction that gives 8"),
         ("train breakaway-2v1 --transfer mine:Silent", "mine:Silent: Its `parts` must give a Parts, not None"),

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from touchline.agents.perception.belief import ME, OPPONENTS, can_kick, goalie_among
+from touchline.agents.roles.covering import covering_spot
 from touchline.agents.roles.positioning import (
     blocking_spot,
     goalie_spot,
@@ -29,6 +30,7 @@ _CLOSE_ENOUGH, _GOALIE_CLOSE_ENOUGH = 0.5, 0.2  # from a player's spot
 _SHUFFLE = 1.0  # from the spot of its action, within which the goalie moves without turning
 _SHOT_SPEED, _SHOT_WIDE = 1.3, 1.0  # a ball this fast towards the goal, and no wider of it than this, is a shot
 _RUSH_AREA = 18.0  # the goalie goes for an attacker only within this distance of the goal
+_COVERED_AREA = 30.0  # and it covers with its defenders only while the ball is within this
 # The catching rectangle: how much beyond it is worth a try, and the share of its width that may lie behind the goalie.
 _STRETCH, _BEHIND = 0.05, 0.4
 _NEAR_THE_END, _CORNER = 0.1, 0.35  # this near its end, the catch is aimed so as to use this share of its width
@@ -66,7 +68,8 @@ def play_opponent(mind: Record, command: Record, rules: Record) -> None:
     goalie = goalie_among(belief, ME + 1, belief.n_ours - 1) if rules.has_goalie else NOBODY
     first, ours, _ = first_to_ball(belief, ME, belief.n_ours, goalie, ball_vel)
     receiver, theirs, origin = first_to_ball(belief, OPPONENTS, belief.n_theirs, NOBODY, ball_vel)
-    if style.tackle_risk > 0 and theirs <= ours and tackle(belief, command, style.tackle_risk):
+    risk = max(style.tackle_risk if theirs <= ours else 0.0, _lunge_risk(belief, style))
+    if risk > 0 and tackle(belief, command, risk):
         return
     is_ours, may_be_ours = first == ME and ours < theirs, first == ME and ours <= theirs + style.daring
     is_paired = style.pressers >= 2 and belief.clock < style.patience
@@ -79,8 +82,11 @@ def play_opponent(mind: Record, command: Record, rules: Record) -> None:
     is_wide = style.handover > 0 and GOAL_LINE - origin.real < style.handover * abs(origin.imag)
     pressers = _bit(first) | _bit(second) if (style.pressers >= 1 and not is_wide) or may_be_ours else 0
     goes = pressers & _bit(ME) != 0 if kind == r.COVER else kind == r.GO_TO_BALL or is_ours
-    if not goes:
-        if kind == r.COVER:
+    covers = kind == r.COVER and style.covering > 0
+    if not goes and not (covers and length(origin - belief.pos) < style.pounce):
+        if covers:
+            spot = covering_spot(mind, rules, origin, receiver, theirs, goalie)
+        elif kind == r.COVER:
             spot = marking_spot(belief, rules, origin, max(receiver, 0), pressers | _bit(goalie))
         else:
             spot = _assigned_spot(mind, rules, origin)
@@ -104,6 +110,13 @@ def play_opponent(mind: Record, command: Record, rules: Record) -> None:
         return
     if not go_to(belief, command, spot, _CLOSE_ENOUGH, style.sidestep):
         face(belief, command, belief.ball.pos)
+
+
+@kernel
+def _lunge_risk(belief: Record, style: Record) -> float:
+    """The style's, if a kicked ball is as near as it will come, and otherwise 0."""
+    offset, vel = belief.ball.pos - belief.pos, belief.ball.vel
+    return style.lunge_risk if norm2(vel) > HELD_SPEED**2 and norm2(offset + vel - belief.vel) > norm2(offset) else 0.0
 
 
 @kernel
@@ -133,7 +146,9 @@ def play_goalie(mind: Record, command: Record, rules: Record) -> None:
     if can_kick(belief):
         hold(belief, command, rules, belief.pos - 1.0, True)
         return
-    ball = belief.ball
+    ball, risk = belief.ball, _lunge_risk(belief, rules.style)
+    if risk > 0 and tackle(belief, command, risk):
+        return
     _, ours, _ = first_to_ball(belief, ME, ME + 1, NOBODY, ball.vel)
     receiver, theirs, origin = first_to_ball(belief, OPPONENTS, belief.n_theirs, NOBODY, ball.vel)
     to_line = GOAL_LINE - ball.pos.real
@@ -146,7 +161,12 @@ def play_goalie(mind: Record, command: Record, rules: Record) -> None:
     if (shot and unstoppable) or ours < theirs or close or kind == r.GO_TO_BALL:
         intercept(belief, command, rules, ball.vel, params.catchable_area_l, ball.pos)
         return
-    spot = goalie_spot(belief, rules, origin, receiver) if kind == r.COVER else _assigned_spot(mind, rules, origin)
+    if kind != r.COVER:
+        spot = _assigned_spot(mind, rules, origin)
+    elif rules.style.covering > 0 and length(origin - GOAL_CENTER) < _COVERED_AREA:
+        spot = covering_spot(mind, rules, origin, receiver, theirs, ME)
+    else:
+        spot = goalie_spot(belief, rules, origin, receiver)
     if not go_to(belief, command, spot, _GOALIE_CLOSE_ENOUGH, rules.style.shuffle if kind == r.COVER else _SHUFFLE):
         face(belief, command, origin)
 

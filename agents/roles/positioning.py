@@ -13,10 +13,10 @@ from touchline.soccer.physics import GOAL_CENTER, GOAL_LEFT, GOAL_LINE, GOAL_RIG
 
 # The grid is scored in single precision and padded to a whole number of vectors, so that its loops are vectorised.
 _F = np.float32
-_SIDE, _LANES = 5, 32
-_COLUMN, _ROW = ((steps / (_SIDE - 1)).astype(_F) for steps in divmod(np.arange(_LANES), _SIDE))
+_SIDE, LANES = 5, 32
+_COLUMN, _ROW = ((steps / (_SIDE - 1)).astype(_F) for steps in divmod(np.arange(LANES), _SIDE))
 _OPEN_LANE = _F(0.6)
-GRID = layout(x=("f4", _LANES), y=("f4", _LANES), run=("f4", _LANES), cost=("f4", _LANES), lane=("f4", _LANES))
+GRID = layout(x=("f4", LANES), y=("f4", LANES), run=("f4", LANES), cost=("f4", LANES), lane=("f4", LANES))
 
 # Getting open. Lengths are in metres. A point's cost is its crowding, 1 / distance for each player, and these terms.
 _USED_WIDTH = 0.78  # of the field
@@ -92,7 +92,7 @@ def open_spot(
     goal = GOAL_CENTER if rules.has_goal else _FAR_AHEAD
     x, y, run, cost, lane = grid.x, grid.y, grid.run, grid.cost, grid.lane  # points are relative to the origin
     me = belief.pos - origin
-    for k in range(_LANES):
+    for k in range(LANES):
         x[k] = _F(left - origin.real) + _F(right - left) * _COLUMN[k]
         y[k] = _F(top - origin.imag) + _F(bottom - top) * _ROW[k]
         run[k] = _away(x[k], y[k], me)
@@ -108,10 +108,10 @@ def open_spot(
             # In a large team, many would make for the best point. Each leaves it to a teammate who is nearer.
             claim = _F(0.0 if hostile or belief.n_ours <= _SMALL_TEAM else weights.claim)
             crowding = _F(1.0 if hostile else weights.teammate)
-            for k in range(_LANES):
+            for k in range(LANES):
                 gap = _away(x[k], y[k], other)
                 cost[k] += crowding / (gap + _SOFTENING) + (claim if gap < run[k] else _F(0.0))
-            for k in range(_LANES if hostile else 0):
+            for k in range(LANES if hostile else 0):
                 # The tangent of the angle between the pass and an opponent who is short of its end.
                 ahead = _F(other.real) * x[k] + _F(other.imag) * y[k]
                 tangent = abs(_F(other.imag) * x[k] - _F(other.real) * y[k]) / max(ahead, _F(1e-6))
@@ -160,7 +160,7 @@ def marking_spot(belief: Record, rules: Record, origin: complex, holder: int, bu
         if marker < 0:
             break
         if marker == ME:
-            style, pos = rules.style, _foreseen(belief, rules, man)
+            style, pos = rules.style, foreseen(belief, rules, man)
             spot = pos + scale(unit(origin - pos), style.ball_gap)
             spot += scale(lane_spot(belief.pos, origin, pos) - spot, style.blocking)
             return spot + scale(unit(GOAL_CENTER - pos), style.goal_gap) if rules.advancing else spot
@@ -169,7 +169,7 @@ def marking_spot(belief: Record, rules: Record, origin: complex, holder: int, bu
 
 
 @kernel
-def _foreseen(belief: Record, rules: Record, track: int) -> complex:
+def foreseen(belief: Record, rules: Record, track: int) -> complex:
     return belief.tracks[track].pos + scale(belief.tracks[track].vel, rules.style.anticipation)
 
 
@@ -189,7 +189,7 @@ def open_lane(belief: Record, rules: Record, origin: complex, holder: int, partn
     for j in range(OPPONENTS, OPPONENTS + belief.n_theirs):
         if j == holder or not belief.tracks[j].ever_seen:
             continue
-        way, covered = unit(_foreseen(belief, rules, j) - origin), -1.0
+        way, covered = unit(foreseen(belief, rules, j) - origin), -1.0
         for i in range(ME + 1, belief.n_ours):
             if partners & (1 << i):
                 covered = max(covered, along(way, unit(belief.tracks[i].pos - origin)).real)
@@ -224,7 +224,7 @@ def goalie_spot(belief: Record, rules: Record, origin: complex, holder: int) -> 
         return spot
     receiver, least = origin, np.inf
     for j in range(OPPONENTS, OPPONENTS + belief.n_theirs):
-        pos, room = _foreseen(belief, rules, j), _UNMARKED
+        pos, room = foreseen(belief, rules, j), _UNMARKED
         for i in range(ME + 1, belief.n_ours):
             room = min(room, length(belief.tracks[i].pos - pos))
         cost = length(pos - GOAL_CENTER) - room

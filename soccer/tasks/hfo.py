@@ -15,7 +15,7 @@ from touchline.soccer.params import DEFAULTS
 from touchline.soccer.physics import GOAL_CENTER, GOAL_LINE, TOUCH_LINE
 from touchline.soccer.tasks import rules as r
 from touchline.soccer.tasks.breakaway import BreakAway, earned, shoot_or_pass
-from touchline.soccer.tasks.opponents import Family
+from touchline.soccer.tasks.opponents import STRONG_ON_HALF_A_PITCH, Family, spanning
 from touchline.soccer.tasks.referee import draw, draw_below, is_goal
 from touchline.soccer.tasks.roles import Action, Features, Predicate, Rule
 from touchline.soccer.tasks.spec import Region, SoccerTask
@@ -27,7 +27,7 @@ _DEPTH, _WIDTH = 0.2, 0.8  # the shares of the field's length and width in which
 _OFFSETS = (-1 - 1j, -1 + 1j, 1 + 1j, 1 - 1j, 2j, -2j, -2 - 2j, -2 + 2j, 2 + 2j, 2 - 2j, 2 + 0j)
 _ORIGINAL_OFFSETS = 10  # the last is only for an eleventh attacker
 _INSIDE, _OUTSIDE = 0.01, 0.1  # metres from the left edge: the ball's least, and an attacker's most
-_TACKLE_RISKS = {"varied": (0.0, 0.5), "strong": (0.25, 0.25)}  # the least and the greatest of each family
+_TACKLE_RISKS = (0.0, 0.5)  # the least and the greatest of the varied defenders
 # An opponent covers 1 m a cycle, and a ball this many. It meets the ball this far along for each metre that it is off.
 _KICK_SPEED, _SLANT = 2.6, 0.4
 # Places in `play.memory`. From _CARRIED on, each attacker has the ball's distance from the goal when it was last paid.
@@ -153,10 +153,9 @@ class HalfFieldOffense(SoccerTask):
 
     def families(self) -> dict[str, Family]:
         families = super().families()
-        for name, risks in _TACKLE_RISKS.items():
-            ends = zip(families[name], risks, strict=True)
-            families[name] = Family(*(style._replace(tackle_risk=risk) for style, risk in ends))
-        return families
+        ends = zip(families["varied"], _TACKLE_RISKS, strict=True)
+        families["varied"] = Family(*(style._replace(tackle_risk=risk) for style, risk in ends))
+        return families | {"strong": spanning(STRONG_ON_HALF_A_PITCH)} if self.opponents > 1 else families
 
     def default_field(self) -> float:
         return GOAL_LINE

@@ -54,6 +54,11 @@ class Style(NamedTuple):
     # A wide ball is left to the goalie, and everyone else marks, if its distance from the goal line is below this share
     # of its distance from the pitch's axis.
     handover: float = 0.0
+    # Any player tackles for a kicked ball that is going past it, if its chance of missing is below this.
+    lunge_risk: float = 0.0
+    # Above 0, the goalie and those who would mark take the places of `covering.py`, and go for a ball within `pounce`.
+    # The value is what progress is worth to the attackers there, where a goal is worth 1.
+    covering: float = 0.0
 
 
 class Family(NamedTuple):
@@ -102,16 +107,28 @@ _VARIED_AT_A_GOAL = spanning(
     rush=(0.0, 6.0),
     shuffle=(2.0, 6.0),
 )
-_STRONG_TAKERS = Style(shadow=0.5)
-_STRONG_AT_A_LINE = Style(shadow=0.5)
-_STRONG_AT_A_GOAL = Style(shuffle=1.0)
+# The strong styles were searched against attackers who kept learning, on the tuning seeds.
+_STRONG = Style(anticipation=3.8, sidestep=3.0, tackle_risk=0.35, lunge_risk=0.75)
+_STRONG_TAKERS = _STRONG._replace(daring=0.6, pounce=0.9, shadow=0.42, own_side=0.3, ball_gap=5.0, blocking=0.27)
+_STRONG_PAIR_AT_A_LINE = _STRONG._replace(daring=1.4, pounce=2.7, shadow=0.5, own_side=0.65, covering=0.3)
+_STRONG_AT_A_LINE = _STRONG._replace(daring=2.2, pounce=3.9, shadow=0.35, own_side=0.75, ball_gap=2.5, goal_gap=1.3)
+_STRONG_AT_A_GOAL = _STRONG._replace(
+    pressers=0.0, daring=1.9, pounce=1.8, depth=4.0, shuffle=1.2, tackle_risk=0.5, covering=0.05
+)
+# With more room and time than in BreakAway, attackers who are not pressed walk the ball in.
+STRONG_ON_HALF_A_PITCH = _STRONG_AT_A_LINE._replace(pounce=3.2, goal_side=0.25, shadow=0.54, own_side=0.5, shuffle=1.2)
+# A goalie alone is beaten nearly every time in any one style, and does best by being hard to foresee.
+_STRONG_GOALIE = spanning(_STRONG._replace(shuffle=1.7), depth=(1.0, 8.0), rush=(3.0, 12.0))
 
 
-def built_in_families(advancing: bool, has_goal: bool) -> dict[str, Family]:
+def built_in_families(advancing: bool, has_goal: bool, opponents: int) -> dict[str, Family]:
     if not advancing:
         return {"basic": spanning(_BASIC_TAKERS), "varied": _VARIED_TAKERS, "strong": spanning(_STRONG_TAKERS)}
-    varied, strong = (_VARIED_AT_A_GOAL, _STRONG_AT_A_GOAL) if has_goal else (_VARIED_AT_A_LINE, _STRONG_AT_A_LINE)
-    return {"basic": spanning(Style()), "varied": varied, "strong": spanning(strong)}
+    if has_goal:
+        varied, strong = _VARIED_AT_A_GOAL, spanning(_STRONG_AT_A_GOAL) if opponents > 1 else _STRONG_GOALIE
+    else:
+        varied, strong = _VARIED_AT_A_LINE, spanning(_STRONG_AT_A_LINE if opponents > 2 else _STRONG_PAIR_AT_A_LINE)
+    return {"basic": spanning(Style()), "varied": varied, "strong": strong}
 
 
 def read_names(given: str | Sequence[str], families: Mapping[str, Family]) -> tuple[str, ...]:

@@ -88,7 +88,7 @@ class SoccerTask:
 
     def families(self) -> dict[str, Family]:
         """The fixed opponents, by name."""
-        return built_in_families(self.advancing, self.has_goal)
+        return built_in_families(self.advancing, self.has_goal, self.opponents)
 
     def roles(self) -> dict[str, Role]:
         """At most one role for each duty, by name. The first is that of the player with the ball."""

@@ -40,9 +40,9 @@ def tackles(name, opponents):
     return matches.worlds[0].players["counts"][:, rec.TACKLE].sum()
 
 
-def test_only_hfos_varied_and_strong_defenders_tackle():
+def test_only_the_strong_defenders_and_hfos_varied_ones_tackle():
     assert tackles("hfo-2v3", "varied") > 5 and tackles("hfo-2v3", "strong") > 5
-    assert tackles("hfo-2v3", "basic") == tackles("breakaway-2v3", "varied,strong") == 0
+    assert tackles("hfo-2v3", "basic") == tackles("breakaway-2v3", "varied") == 0 < tackles("breakaway-2v3", "strong")
 
 
 def test_a_tackle_at_the_end_of_one_game_keeps_nobody_down_in_the_next():

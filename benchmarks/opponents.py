@@ -14,9 +14,9 @@ from itertools import product
 
 from levels import FIRST_SEED, TASKS, options, testing_seeds, trained, with_error
 
-from touchline.experiments.arenas.embedded import EmbeddedArena
+from touchline.experiments.arenas.embedded import EmbeddedArena, tuning_of
 from touchline.experiments.arenas.evaluation import evaluate
-from touchline.experiments.arenas.tuning import CYCLES, SHIPPED, Tuning
+from touchline.experiments.arenas.tuning import CYCLES, SHIPPED
 from touchline.experiments.run.policies import load_policy
 from touchline.soccer.tasks import load_task
 
@@ -49,7 +49,7 @@ def ship(_: argparse.Namespace) -> None:
     """Users do not wait for these, so the searches on which the manual's comparisons rest are twice as long."""
     rows = []
     for task, opponents in USUAL:
-        tuning = Tuning(load_task(task, opponents=opponents))
+        tuning = tuning_of(load_task(task, opponents=opponents))
         is_compared = opponents == "varied" and task.endswith(("3v2", "5v4"))
         thresholds = tuning.shipped() or tuning.search(CYCLES * (1 + is_compared))
         entry = json.dumps({"task": task, "opponents": opponents, "thresholds": thresholds})

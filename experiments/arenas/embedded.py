@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -19,12 +19,13 @@ from touchline.experiments.arenas.match import ASKING, MATCH, Matches, Policies,
 from touchline.experiments.arenas.opponents import Opponent, draw
 from touchline.experiments.arenas.soccer import SoccerArena
 from touchline.experiments.arenas.trajectories import is_full
+from touchline.experiments.arenas.tuning import Tuning
 from touchline.experiments.viewing import viewable
 from touchline.rcssserver.embedded.sensors import look, sense
 from touchline.rcssserver.embedded.state import WORLD
 from touchline.rcssserver.embedded.world import join, new_world, obey, step, submit
 from touchline.soccer.params import make_params
-from touchline.soccer.tasks import Setup
+from touchline.soccer.tasks import Rule, Setup
 
 # The compiled loop returns after so many cycles of each game, so that Ctrl-C is heard.
 _CYCLES_A_CALL = 20_000
@@ -60,7 +61,7 @@ class EmbeddedMatches(Matches):
         self.pitches = new_records(PITCH, count)
         self.pitches["worlds"] = worlds
         self.worlds = as_records(self.pitches["worlds"][0])  # the first match's
-        super().__init__(as_records(self.pitches["match"]), setup, params, seats)
+        super().__init__(as_records(self.pitches["match"]), setup, params, seats, tuned_rule)
         self._helpers, self._counters = min(threads, count) - 1, np.zeros(16, np.int64)
         self._run = _RUN.address(_run)
         self.advance(0)  # compiles, or loads the compiled code
@@ -144,6 +145,15 @@ class EmbeddedArena(SoccerArena):
         if count not in self._matches:
             self._matches[count] = EmbeddedMatches(self.setup, self._vision, count, self._threads)
         return self._matches[count].play(policies, seeds)
+
+
+@lru_cache(maxsize=4)
+def tuning_of(setup: Setup) -> Tuning:
+    return Tuning(setup, lambda own: EmbeddedArena(own, threads=1))
+
+
+def tuned_rule(setup: Setup) -> Rule:
+    return tuning_of(setup).best
 
 
 @kernel

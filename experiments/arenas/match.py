@@ -93,9 +93,12 @@ class Matches:
         setup: Setup,
         params: Record,
         seats: Sequence[tuple[Seat, int, int]],
+        tuned: Callable[[Setup], Rule],
         refereed: bool = True,
     ) -> None:
-        """`records` are blank MATCH records, and `seats` gives each player's seat, side and shirt."""
+        """`records` are blank MATCH records, and `seats` gives each player's seat, side and shirt. `tuned` gives
+        the policy of that name, which takes matches of its own to find."""
+        self._tuned = tuned
         self.records, self.setup, self._seats = records, setup, [seat for seat, _, _ in seats]
         minds = new_records(MIND, len(seats))
         for mind, (seat, side, unum) in zip(minds, seats, strict=True):
@@ -154,10 +157,8 @@ class Matches:
 
     def _resolve(self, role: str, policy: AnyPolicy | Rule | Caller) -> AnyPolicy | BuiltIn | Caller:
         if isinstance(policy, str) and policy != "random":
-            from touchline.experiments.arenas.tuning import tuned_rule  # which plays matches of its own
-
             check_policy_name(policy, self.setup.task, self.setup.policies_of(role))
-            policy = self.setup.ground(role).role.policies.get(policy) or tuned_rule(self.setup)
+            policy = self.setup.ground(role).role.policies.get(policy) or self._tuned(self.setup)
         if isinstance(policy, Rule):
             return BuiltIn(RULE.address(policy.choose), np.array(policy.thresholds, float))
         return policy
@@ -202,9 +203,14 @@ class Match(Matches):
     """One match, for a transport that carries its records to a server and back."""
 
     def __init__(
-        self, setup: Setup, params: Record, seats: Sequence[tuple[Seat, int, int]] = (), refereed: bool = True
+        self,
+        setup: Setup,
+        params: Record,
+        seats: Sequence[tuple[Seat, int, int]],
+        tuned: Callable[[Setup], Rule],
+        refereed: bool = True,
     ) -> None:
-        super().__init__(new_records(MATCH, 1), setup, params, seats, refereed)
+        super().__init__(new_records(MATCH, 1), setup, params, seats, tuned, refereed)
         own = {name: as_records(self.records[name][0]) for name in ("percepts", "commands", "scenes", "orders")}
         self.percepts, self.commands = own["percepts"][: len(seats)], own["commands"][: len(seats)]
         self.scenes, self.orders = own["scenes"], own["orders"]

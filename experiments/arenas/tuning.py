@@ -6,9 +6,9 @@ A search takes some seconds, so its result is kept in the cache folder, and thos
 import hashlib
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -17,10 +17,10 @@ from touchline.core.cache import cache_folder
 from touchline.core.errors import InputError
 from touchline.core.game import Floats, Game
 from touchline.core.kernel_cache import code_digest
-from touchline.experiments.arenas.embedded import EmbeddedArena
 from touchline.experiments.arenas.match import think
 from touchline.experiments.arenas.options import ArenaOptions
 from touchline.experiments.arenas.seeds import Purpose, game_seeds
+from touchline.experiments.arenas.soccer import SoccerArena
 from touchline.experiments.domains import vary
 from touchline.rcssserver.embedded.sensors import sense
 from touchline.rcssserver.embedded.world import step
@@ -38,7 +38,7 @@ _PROBE_GAMES = 4
 class Tuning:
     """The search for one task. Against a defence that learns, the rule is tuned for that defence's style."""
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: Setup, open_arena: Callable[[Setup], SoccerArena]) -> None:
         ArenaOptions().check_for(setup)
         self.setup = vary(setup, role=None, opponents=setup.styles) if setup.defends(setup.role) else setup
         self.rule = setup.ground(setup.roles[0]).role.policies["hand-coded"]
@@ -46,7 +46,7 @@ class Tuning:
         if [len(ends) for ends in ranges] != [2] * len(self.rule.thresholds):
             raise InputError(f"The hand-coded rule of {setup.name} needs one range (low, high) for each threshold.")
         self._low, self._high = np.array(ranges, float).T
-        self._arena = EmbeddedArena(self.setup, threads=1)
+        self._arena = open_arena(self.setup)
         self._played, self._length = 0, 1.0  # the search's games so far, and the cycles in each of its last
         self.fingerprint = self._take_fingerprint()
 
@@ -72,6 +72,10 @@ class Tuning:
                 for part in (game.score, game.cycles, game.action, game.features):
                     found.update(np.asarray(part, np.float32).tobytes())
         return found.hexdigest()[:24]
+
+    @cached_property
+    def best(self) -> Rule:
+        return self.rule._replace(thresholds=self.shipped() or self.cached())
 
     def shipped(self) -> list[float] | None:
         return json.loads(SHIPPED.read_text()).get(self.fingerprint, {}).get("thresholds")
@@ -116,19 +120,3 @@ class Tuning:
         results = np.array([[(game.score, game.cycles) for game in self._play(one, seeds)] for one in candidates])
         self._length = max(results[..., 1].mean(), 1.0)
         return results[..., 0].mean(axis=1)
-
-
-@lru_cache(maxsize=4)
-def _tuning(setup: Setup) -> Tuning:
-    return Tuning(setup)
-
-
-def is_shipped(setup: Setup) -> bool:
-    """Whether `tuned_rule` is sure to need no search."""
-    return setup.name in SHIPPED.read_text() and _tuning(setup).shipped() is not None
-
-
-@lru_cache(maxsize=4)
-def tuned_rule(setup: Setup) -> Rule:
-    tuning = _tuning(setup)
-    return tuning.rule._replace(thresholds=tuning.shipped() or tuning.cached())

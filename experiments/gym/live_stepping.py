@@ -12,6 +12,7 @@ from touchline.core.game import Floats
 from touchline.core.kernel import kernel
 from touchline.core.records import Records
 from touchline.experiments.arenas import open_arena
+from touchline.experiments.arenas.embedded import tuned_rule
 from touchline.experiments.arenas.live.arena import GameDropped, LiveArena
 from touchline.experiments.arenas.match import Match
 from touchline.experiments.gym import exchange as x
@@ -24,7 +25,7 @@ class LiveSteps(Steps):
     def __init__(self, options: EnvOptions, count: int, only_one: bool) -> None:
         super().__init__(options, count, only_one)
         # A server would not wait for the policies to be checked, or for anything to be compiled.
-        trial = Match(self.setup, make_params(), [(seat, 0, seat.shirt) for seat in self.setup.seats()])
+        trial = Match(self.setup, make_params(), [(seat, 0, seat.shirt) for seat in self.setup.seats()], tuned_rule)
         trial.seat(self.policies)
         self.matches = trial.records
         _take_actions(self.matches[:0], self.games, self._agents)

@@ -14,9 +14,10 @@ from touchline.core.errors import InputError
 from touchline.core.plugins import blaming
 from touchline.core.policy import RolePolicies
 from touchline.experiments.arenas import ArenaOptions, open_arena
+from touchline.experiments.arenas.embedded import tuning_of
 from touchline.experiments.arenas.evaluation import evaluate
 from touchline.experiments.arenas.seeds import Purpose, game_seeds
-from touchline.experiments.arenas.tuning import is_shipped
+from touchline.experiments.arenas.tuning import SHIPPED
 from touchline.experiments.domains import Domain
 from touchline.experiments.run.format import FINAL_TEST, LEVELS, Level
 from touchline.experiments.run.policies import final_policies
@@ -43,7 +44,8 @@ def _fixed_policies(run: Run, domain: Domain) -> list[str]:
     """Those that have a level. A short run is not kept waiting for the search behind `tuned`."""
     names = list(domain.policies)
     if "tuned" in names and isinstance(domain, Setup) and run.manifest.games < _GAMES_WORTH_A_SEARCH:
-        return [name for name in names if name != "tuned" or is_shipped(domain)]
+        is_shipped = domain.name in SHIPPED.read_text() and tuning_of(domain).shipped()
+        return [name for name in names if name != "tuned" or is_shipped]
     return names
 
 

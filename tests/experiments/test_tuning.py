@@ -8,7 +8,7 @@ import pytest
 
 from touchline.core.errors import InputError
 from touchline.experiments.arenas import tuning
-from touchline.experiments.arenas.embedded import EmbeddedArena
+from touchline.experiments.arenas.embedded import EmbeddedArena, tuned_rule, tuning_of
 from touchline.experiments.training import train
 from touchline.soccer.tasks import load_task
 from touchline.soccer.tasks.keepaway import KeepAway
@@ -45,16 +45,16 @@ def test_the_search_mends_the_thresholds_of_a_users_task(searches):
 
 
 def test_a_result_is_kept_until_the_task_or_the_opponents_change(searches, monkeypatch, tmp_path):
-    first = tuning.tuned_rule(load_task("mine:Timid"))
-    assert tuning.tuned_rule(load_task("mine:Timid")) == first and len(searches) == 1
+    first = tuned_rule(load_task("mine:Timid"))
+    assert tuned_rule(load_task("mine:Timid")) == first and len(searches) == 1
     next(tmp_path.iterdir()).write_text("[1.0,")
-    assert tuning.tuned_rule(load_task("mine:Timid")) == first and len(searches) == 2
-    tuning.tuned_rule(load_task("mine:Timid", opponents="basic"))
-    tuning.tuned_rule(load_task("mine:Timid", physics={"ball_decay": 0.93}))
+    assert tuned_rule(load_task("mine:Timid")) == first and len(searches) == 2
+    tuned_rule(load_task("mine:Timid", opponents="basic"))
+    tuned_rule(load_task("mine:Timid", physics={"ball_decay": 0.93}))
     # A change that the fingerprint's few games do not show.
     monkeypatch.setattr(Timid, "earned", staticmethod(lambda play: float(min(play.clock, 5000))))
-    tuning.tuned_rule(load_task("mine:Timid"))
-    assert len(searches) == 5 and tuning.Tuning(searches[-1]).fingerprint == tuning.Tuning(searches[0]).fingerprint
+    tuned_rule(load_task("mine:Timid"))
+    assert len(searches) == 5 and tuning_of(searches[-1]).fingerprint == tuning_of(searches[0]).fingerprint
 
 
 def test_a_short_run_has_the_level_only_if_that_needs_no_search(searches, monkeypatch, tmp_path):
@@ -69,7 +69,7 @@ def test_a_short_run_has_the_level_only_if_that_needs_no_search(searches, monkey
 def test_the_shipped_thresholds_are_for_todays_games():
     """After a change to the players or a task, run `python benchmarks/opponents.py ship`."""
     shipped = json.loads(tuning.SHIPPED.read_text())
-    found = [tuning.Tuning(load_task(one["task"], opponents=one["opponents"])).fingerprint for one in shipped.values()]
+    found = [tuning_of(load_task(one["task"], opponents=one["opponents"])).fingerprint for one in shipped.values()]
     assert found == list(shipped) != []
 
 

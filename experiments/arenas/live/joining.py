@@ -7,6 +7,7 @@ from contextlib import suppress
 from touchline.agents.clients.group import ClientGroup, compile_clients
 from touchline.agents.clients.sockets import MonitorClient, PlayerClient, Refused, TrainerClient
 from touchline.core.records import LEFT, RIGHT, Records
+from touchline.experiments.arenas.embedded import tuned_rule
 from touchline.experiments.arenas.match import Match
 from touchline.protocol.messages import requests
 from touchline.protocol.messages.replies import Lineup
@@ -21,7 +22,9 @@ def compile_live(setup: Setup) -> Match:
     To `begin` with policies at the spare match that this returns checks and compiles them too.
     """
     compile_clients()
-    spare = Match(setup, make_params(), [(seat, LEFT, seat.shirt) for seat in setup.seats()], refereed=False)
+    spare = Match(
+        setup, make_params(), [(seat, LEFT, seat.shirt) for seat in setup.seats()], tuned_rule, refereed=False
+    )
     for opponent in spare.opponents:
         spare.seat({}, opponent=opponent)
     spare.begin({}, 0)
@@ -108,7 +111,7 @@ async def start_match(group: ClientGroup, setup: Setup, roles: Sequence[str], wa
     """
     seats = [seat for role in roles for seat in setup.seats(role)]
     shirts = [(seat, player.side, player.unum) for seat, player in zip(seats, group.players, strict=True)]
-    match = Match(setup, make_params(group.params), shirts, refereed=group.trainer is not None)
+    match = Match(setup, make_params(group.params), shirts, tuned_rule, refereed=group.trainer is not None)
     group.attach(match)
     await group.idle()
     if group.trainer is not None:

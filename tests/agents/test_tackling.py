@@ -36,13 +36,13 @@ def test_a_tackle_in_front_of_the_goal_never_sends_the_ball_into_it(pitch, body)
 
 def tackles(name, opponents):
     matches = EmbeddedMatches(load_task(name, opponents=opponents), "noisy")
-    matches.play({"attackers": "hand-coded"}, range(50))
+    matches.play({matches.setup.role: "hand-coded"}, range(50))
     return matches.worlds[0].players["counts"][:, rec.TACKLE].sum()
 
 
 def test_only_the_strong_defenders_and_hfos_varied_ones_tackle():
     assert tackles("hfo-2v3", "varied") > 5 and tackles("hfo-2v3", "strong") > 5
-    assert tackles("hfo-2v3", "basic") == tackles("breakaway-2v3", "varied") == 0 < tackles("breakaway-2v3", "strong")
+    assert tackles("hfo-2v3", "basic") == tackles("breakaway-2v3", "varied") == 0 < tackles("keepaway-3v2", "strong")
 
 
 def test_a_tackle_at_the_end_of_one_game_keeps_nobody_down_in_the_next():

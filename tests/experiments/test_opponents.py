@@ -66,3 +66,18 @@ def test_holding_until_a_taker_is_near_and_then_passing_beats_only_the_basic_tak
     rule = Rule(pass_if_pressed, (4.0, 0.0, 4.0, 0.0))
     assert scores("keepaway-3v2", "basic", rule, 20).mean() > 60
     assert scores("keepaway-3v2", "varied", rule, 100).mean() < 20
+
+
+@pytest.mark.parametrize(
+    ("task", "share"),
+    [
+        ("keepaway-3v2", 0.6),
+        ("movedownfield-3v2", 0.85),
+        ("movedownfield-5v4", 0.85),
+        ("breakaway-3v2", 0.6),
+        ("hfo-2v2", 0.6),
+    ],
+)
+def test_the_strong_opponents_concede_much_less_than_the_varied(task, share):
+    strong, varied = (scores(task, name, "hand-coded", 200).mean() for name in ("strong", "varied"))
+    assert strong < share * varied

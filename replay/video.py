@@ -72,8 +72,9 @@ def _write_mp4(file: BinaryIO, pictures: Iterable[Pixels], fps: int) -> None:
 
     with av.open(file, "w", format="mp4") as container:
         stream = container.add_stream("h264", rate=fps, options={"preset": "veryfast"})
+        encoder = stream.codec_context
         for pixels in pictures:
-            if not stream.codec_context.is_open:
-                stream.height, stream.width = pixels.shape[:2]
+            if not encoder.is_open:
+                encoder.height, encoder.width = pixels.shape[:2]
             container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, format="rgb24")))
         container.mux(stream.encode())

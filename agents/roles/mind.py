@@ -162,8 +162,8 @@ def start_action(mind: Record, role: Record, index: int) -> None:
     if action.kind == r.PASS and track != NOBODY and not belief.tracks[track].ever_seen:
         plan.kind = r.HOLD
     elif action.kind == r.DRIBBLE:
-        angle = math.radians(action.amount)
-        plan.way = unit(GOAL_CENTER - belief.pos) * complex(math.cos(angle), math.sin(angle))
+        angle, aim = math.radians(action.amount), GOAL_CENTER if action.point == r.LEARNER else point
+        plan.way = unit(aim - belief.pos) * complex(math.cos(angle), math.sin(angle))
 
 
 @kernel

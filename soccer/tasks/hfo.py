@@ -1,6 +1,7 @@
 """Half Field Offense (Kalyanakrishnan, Liu and Stone, 2007), by the rules of Hausknecht et al. (2016)."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -17,7 +18,7 @@ from touchline.soccer.tasks import rules as r
 from touchline.soccer.tasks.breakaway import BreakAway, earned, shoot_or_pass
 from touchline.soccer.tasks.opponents import STRONG_ON_HALF_A_PITCH, Family, spanning
 from touchline.soccer.tasks.referee import draw, draw_below, is_goal
-from touchline.soccer.tasks.roles import Action, Features, Predicate, Rule
+from touchline.soccer.tasks.roles import Action, Features, Predicate, Role, Rule
 from touchline.soccer.tasks.spec import Region, SoccerTask
 
 CAPTURED_AFTER = 2  # cycles with the ball in a defender's reach
@@ -30,6 +31,9 @@ _INSIDE, _OUTSIDE = 0.01, 0.1  # metres from the left edge: the ball's least, an
 _TACKLE_RISKS = (0.0, 0.5)  # the least and the greatest of the varied defenders
 # An opponent covers 1 m a cycle, and a ball this many. It meets the ball this far along for each metre that it is off.
 _KICK_SPEED, _SLANT = 2.6, 0.4
+_AIM = 6.0  # metres from the goal's middle, at which a shot to one side is aimed
+_DRIBBLE = 2.5  # metres
+_WAYS = ("ahead", "aheadRight", "right", "behindRight", "behind", "behindLeft", "left", "aheadLeft")
 # Places in `play.memory`. From _CARRIED on, each attacker has the ball's distance from the goal when it was last paid.
 _LAST_TOUCH, _GOALIE_HAS_IT, _CARRIED = range(3)
 
@@ -110,6 +114,16 @@ def head_start(situation: Record, places: Places) -> float:
 
 
 @kernel
+def room(situation: Record, places: Places) -> float:
+    """The distance from an object to the nearest opponent, who may be the goalie."""
+    waiting, least = _opponents(situation), np.inf
+    while waiting:
+        i, waiting = pop_lowest(waiting)
+        least = min(least, length(situation.points[i] - places[0]))
+    return least
+
+
+@kernel
 def off_course(situation: Record, places: Places) -> float:
     """The angle from the way to the goal to an object, which is negative on the left."""
     me = situation.points[r.LEARNER]
@@ -139,12 +153,10 @@ class HalfFieldOffense(SoccerTask):
         Predicate("passOpening(Teammate)", open_pass, 0.0, PASS_ARC),
         *(Predicate(f"headStart({kind})", head_start, -15.0, 15.0) for kind in ("Teammate", "GoalPart")),
         *(Predicate(f"bearingOf({thing})", off_course, -180.0, 180.0) for thing in ("d0", "goalie", "fieldCenter")),
+        Predicate("room(Place)", room, 0.0, 10.0),
+        Predicate("bearingOf(Place)", off_course, -180.0, 180.0),
     )
-    actions: Sequence[Action] = (
-        *BreakAway.actions,
-        Action("veerLeft", r.DRIBBLE, -45.0),
-        Action("veerRight", r.DRIBBLE, 45.0),
-    )
+    actions: Sequence[Action] = (*BreakAway.actions, Action("dribble(Place)", r.DRIBBLE))
     # BreakAway's rule. With that task's thresholds it would hardly ever score at 4v5.
     policies: ClassVar = {"hand-coded": Rule(shoot_or_pass, (5.0, 90.0, 5.0, 4.5, 16.0, 17.0, 8.0))}
     definitions = BreakAway.definitions
@@ -156,6 +168,13 @@ class HalfFieldOffense(SoccerTask):
         ends = zip(families["varied"], _TACKLE_RISKS, strict=True)
         families["varied"] = Family(*(style._replace(tackle_risk=risk) for style, risk in ends))
         return families | {"strong": spanning(STRONG_ON_HALF_A_PITCH)} if self.opponents > 1 else families
+
+    def landmarks(self) -> dict[str, complex]:
+        return super().landmarks() | {"goalLeft": GOAL_CENTER - _AIM * 1j, "goalRight": GOAL_CENTER + _AIM * 1j}
+
+    def roles(self) -> dict[str, Role]:
+        roles, places = super().roles(), {way: _DRIBBLE * 1j ** (i / 2) for i, way in enumerate(_WAYS)}
+        return roles | {self.teams[0]: replace(roles[self.teams[0]], places=places)}
 
     def default_field(self) -> float:
         return GOAL_LINE

@@ -40,6 +40,14 @@ def test_a_pass_goes_to_the_teammate_of_that_rank_in_distance(pitch, action, tar
     assert abs(p.ball.vel) > 1.7
 
 
+@pytest.mark.parametrize(("place", "angle"), [("ahead", 0), ("aheadLeft", -45), ("behindRight", 135)])
+def test_a_dribble_to_a_place_goes_there_wherever_the_goal_is(pitch, place, angle):
+    p = pitch("hfo-1v1", me=30 + 20j, ball=30.6 + 20j, opponents=[50], cone=ALL_ROUND)
+    play(p, 12, f"dribble({place})")
+    moved = (p.ball.pos - 30 - 20j) / cmath.rect(1, math.radians(angle))
+    assert moved.real > 3 and abs(moved.imag) < 1.5
+
+
 @pytest.mark.parametrize(("part", "y"), [("goalLeft", -4.67), ("goalCenter", 0), ("goalRight", 4.67)])
 def test_a_shot_goes_hard_at_its_part_of_the_goal(pitch, part, y):
     p = pitch("breakaway-2v1", me=38, ball=38.5, mates=[25], opponents=[50 + 13j], cone=ALL_ROUND)

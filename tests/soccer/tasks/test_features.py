@@ -102,6 +102,9 @@ def test_hfos_own_features_measure_a_lane_an_opening_and_a_side():
     measure(rules, role, situation, values)
     found = {feature.name: value for feature, value in zip(setup.task.features, values, strict=True)}
     assert found["bearingOf(d0)"] == pytest.approx(-45)
+    assert found["room(left)"] == pytest.approx(np.hypot(5, 2.5))
+    assert found["bearingOf(aheadRight)"] == pytest.approx(45)
+    assert found["distBetween(a0, goalLeft)"] == pytest.approx(np.hypot(22.5, 6))
     assert found["headStart(a1)"] == pytest.approx(np.hypot(5, 2) - 7 / 2.6)
     assert found["headStart(goalCenter)"] == pytest.approx(-20 / 2.6)  # the goalie stands in the way
     assert found["passOpening(a1)"] == pytest.approx(90 - np.degrees(np.arctan(0.5425 / 50**0.5)))

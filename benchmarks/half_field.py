@@ -23,7 +23,7 @@ from touchline.experiments.arenas.match import Result
 from touchline.rcssserver.native import start_native
 from touchline.soccer.tasks import Setup, load_task
 
-TESTS = 3000  # games for each policy on the embedded server
+TESTS = 2000  # games for each policy on the embedded server
 FIRST_FORWARD = 7  # the original gives its attackers the shirts 11, 7, 8, 9 and 10, in that order
 
 

@@ -32,10 +32,10 @@ class Case(NamedTuple):
 
 
 CASES = {
-    "ut-360": Case("ut", "keepaway-3v2", 360, 150),
-    "ut-90": Case("ut", "keepaway-3v2", 90, 150),
-    "helios-breakaway": Case("helios", "breakaway-3v2", 90, 100),
-    "helios-hfo": Case("helios", "hfo-2v2", 90, 50),
+    "ut-360": Case("ut", "keepaway-3v2", 360, 300),
+    "ut-90": Case("ut", "keepaway-3v2", 90, 300),
+    "helios-breakaway": Case("helios", "breakaway-3v2", 90, 400),
+    "helios-hfo": Case("helios", "hfo-2v2", 90, 200),
 }
 
 

@@ -1,4 +1,4 @@
-"""Folders that `train` wrote, as a study: a scenario for each task, and an arm for each set of settings."""
+"""Folders that `train` wrote, as a study: a scenario for each task and opponents, and arms by their settings."""
 
 import json
 from collections.abc import Sequence
@@ -55,16 +55,24 @@ def gather(runs: Sequence[Run]) -> Results:
         else:
             alike.append(run)
     remarks = [f"{run.folder} {reason}, and is left out." for run, reason in left_out.items()]
-    tasks: dict[str, dict[str, Group]] = {}
+    # Scores against other opponents are on another scale, so they make another scenario.
+    contests: dict[tuple[str, tuple[str, ...], bool], dict[str, Group]] = {}
     for run, trial in trials.items():
         if run not in left_out:
-            task = run.manifest.settings.task + ", defending" * run.manifest.lower_is_better
-            tasks.setdefault(task, {}).setdefault(terms[run], []).append((run, trial))
-    if not tasks:
+            settings = run.manifest.settings
+            task = settings.task + ", defending" * run.manifest.lower_is_better
+            contest = task, tuple(settings.opponents), settings.self_play is not None
+            contests.setdefault(contest, {}).setdefault(terms[run], []).append((run, trial))
+    if not contests:
         raise InputError("None of these runs has any games yet. Repeat their train commands.")
+    titles, tasks = [], [task for task, *_ in contests]
+    for (task, _, is_self_play), groups in contests.items():
+        (run, _), *_ = next(iter(groups.values()))
+        against = " in self-play" if is_self_play else f" against {_names_of_digests(run)['opponents']}"
+        titles.append(task + against * (tasks.count(task) > 1))
 
     scenarios = []
-    for (task, groups), name in zip(tasks.items(), distinct_names(tasks), strict=True):
+    for task, name, groups in zip(titles, distinct_names(titles), contests.values(), strict=True):
         ordered = sorted(groups.values(), key=lambda group: bool(_HELP & _terms(group[0][0]).keys()))
         members = [member for group in ordered for member in group]
         arms = _arms(_evened(ordered, remarks))
@@ -74,7 +82,7 @@ def gather(runs: Sequence[Run]) -> Results:
             remarks.append(f"Some runs of {task} did not record their sources' own sources, which are not counted.")
         first = members[0][0].manifest
         scenarios.append(Scenario(name, task, first.settings.task, first.score_name, True, arms, first.lower_is_better))
-    return Results(", ".join(tasks), scenarios, remarks, has_folders=True)
+    return Results(", ".join(dict.fromkeys(tasks)), scenarios, remarks, has_folders=True)
 
 
 def _trial(run: Run) -> Trial:
@@ -225,9 +233,7 @@ def _label(terms: dict[str, Any], said: dict[str, str], plain: dict[str, Any], e
                     words.append(f"from-{said[key]}")
             elif key == "advice" or (key == "mapping" and (varies or _lacks(key, terms, peers))):
                 words.append(Path(said[key]).stem)
-            elif key == "opponents" and varies:
-                words.append(f"against-{said[key]}")
-            elif varies or key == "self_play":
+            elif varies:
                 words.append(f"{key}-{value}")
     return "+".join(words[:3]) or "other"
 

@@ -134,6 +134,15 @@ def test_of_a_trial_and_a_full_run_of_one_seed_the_full_run_is_kept(forge, tmp_p
     assert reported(tmp_path, "games", "area_diff") == [("500", "500")]
 
 
+def test_runs_that_met_other_opponents_are_not_compared(forge, tmp_path):
+    for opponents, level in [("basic", 5), ("strong", 1)]:
+        forge(opponents, [level] * 10, opponents=[opponents])
+        forge(f"{opponents}-rash", [level + 1] * 10, opponents=[opponents], learner={"epsilon": 0.5})
+    assert reported(tmp_path, "scenario", "method", "area_diff") == [
+        (f"keepaway-2v1-against-{opponents}", "epsilon-0.5", "10") for opponents in ("basic", "strong")
+    ]
+
+
 def test_a_run_with_advice_is_never_called_the_baseline(forge, tmp_path):
     forge("a", [1] * 10, advice_sha256="abc")
     forge("b", [2] * 10, like="helped")

@@ -39,7 +39,6 @@ _LEAST_SPREAD = 0.05  # of the range of values
 _LONGEST_WAIT = 20  # batches between fits
 # A longer game has more chances to go astray: beyond so many decisions the temperature falls as this power of them.
 _SHORT_GAME, _LENGTH_POWER = 4, 0.25
-_LASTING_PATIENCE = 0.2  # the share of it that never cools
 _PREFERENCE_STATES = 2000
 # A fit's memory grows as the square of its columns. Beyond so many rules, their indicators carry only the bias.
 _MOST_INDICATORS = 500
@@ -52,7 +51,7 @@ class FittedLearner(QLearner):
     Values are of the policy that the bias steers, so what was good in advice stays in them when it has gone.
     """
 
-    presets: ClassVar = {"default": FittedSettings()}
+    presets: ClassVar = {"default": FittedSettings(), "0.1.0": FittedSettings(**FittedSettings.former)}
     takes = ALL_PARTS
     epsilon = 0.0  # it explores by temperature
     settings: FittedSettings
@@ -82,7 +81,7 @@ class FittedLearner(QLearner):
         self._values, self._preferred = self._start, blank
         self._spread, self._length = _LEAST_SPREAD * task.value_range, 1.0
         self._slowness = np.zeros(len(task.actions))
-        self._fitted_at = 0
+        self._fitted_at = self._rewarded = 0  # games
         self._publish()
 
     def policy(self) -> AnyPolicy:
@@ -92,21 +91,31 @@ class FittedLearner(QLearner):
         return Greedy(self.model, self.epsilon, rng, guide, self._temperature())
 
     def _temperature(self) -> float:
-        warmth = self._warmth() * min(_SHORT_GAME / self._length, 1) ** _LENGTH_POWER
+        warmth = self._warmth() * self._shortness() ** _LENGTH_POWER
         return self.settings.temperature * self._spread * warmth
 
     def _warmth(self) -> float:
-        return 1 / (1 + self.games / self.settings.cooling)
+        return 1 / (1 + self._plenty() * self.games / self.settings.cooling)
+
+    def _shortness(self) -> float:
+        return min(_SHORT_GAME / self._length, 1)
+
+    def _plenty(self) -> float:
+        """1, or less while rewards are scarce. Values are then so small that patience would outweigh them."""
+        return 1 / max(self.settings.scarcity * self.games / (self._rewarded + 1), 1)
 
     def learn(self, games: Sequence[Game]) -> None:
         """Remember any number of games, and fit again if enough are new."""
         self.games += len(games)
         self._unfiled += games
+        rewarded = sum(any(own.reward.any() for own in game.trajectories) for game in games)
+        self._rewarded += rewarded
         if len(self._unfiled) >= _LONGEST_WAIT * self.step:
             self._file()
         if games:
             self._length = max(sum(len(game.action) for game in games) / len(games), 1.0)
-        self._update(min(self.settings.growth * self._fitted_at, _LONGEST_WAIT * self.step))
+        is_news = rewarded and self._plenty() < 1
+        self._update(0 if is_news else min(self.settings.growth * self._fitted_at, _LONGEST_WAIT * self.step))
 
     def final_model(self) -> QFunction:
         """A copy makes the fit that is still waiting, so that a run goes on alike whether or not it stopped here."""
@@ -135,9 +144,11 @@ class FittedLearner(QLearner):
         return self._memory
 
     def _bias(self) -> Model:
-        patience = self.settings.patience * self._spread * max(self._warmth(), _LASTING_PATIENCE)
+        settings = self.settings
+        patience = settings.patience * self._spread * max(self._warmth(), settings.lasting_patience)
+        patience *= self._shortness() ** -settings.length_patience if self._plenty() == 1 else 0
         patient = replace(self._blank, offsets=-patience * self._slowness)
-        strength = advice_strength(self.games, self.settings.advice_games / -np.log2(LEAST_STRENGTH))
+        strength = advice_strength(self.games, settings.advice_games / -np.log2(LEAST_STRENGTH))
         return blend(patient, strength, blend(self._advised, 1, self._preferred))
 
     def _publish(self) -> None:
@@ -156,7 +167,7 @@ class FittedLearner(QLearner):
         q, bias, start = (_scores(model, states) for model in (self._values, self._bias(), self._start))
         prior = self.parts.prior.q_values(states) if self.parts.prior else np.zeros_like(q)
         q += prior
-        discounts = settings.discount_over(steps.duration)
+        discounts = self._discount() ** steps.duration
         bounds = return_limits(steps, discounts)
 
         # Rows go by action, after those that have none.
@@ -186,6 +197,11 @@ class FittedLearner(QLearner):
         steady = self._fitted_at and len(self._memory) == settings.memory
         self._values = blend(fitted, 0.5, blend(self._values, -1, fitted)) if steady else fitted
 
+    def _discount(self) -> float:
+        settings, memory = self.settings, self._memory
+        is_survival = (memory.reward[memory.duration > 0] > 0).all()
+        return min(settings.discount, settings.survival_discount) if is_survival else settings.discount
+
     def _steps(self) -> Experience:
         """What to fit: the memory, with any samples and pseudo-examples."""
         steps, examples = self._file(), self.parts.examples
@@ -205,13 +221,13 @@ class FittedLearner(QLearner):
         return basis.model(linalg.solve(rows.T @ rows + np.eye(rows.shape[1]), rows.T @ lowered))
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
-        counts = [self.games, self._fitted_at]
+        counts = [self.games, self._fitted_at, self._rewarded]
         numbers = {"counts": np.array(counts), "sizes": np.array([self.solve_seconds, self._spread, self._length])}
         models = nest("values", self._values.to_arrays()) | nest("preferred", self._preferred.to_arrays())
         return numbers | {"slowness": self._slowness} | models | nest("memory", vars(self._file()))
 
     def restore(self, arrays: Arrays) -> None:
-        self.games, self._fitted_at = arrays["counts"].tolist()
+        self.games, self._fitted_at, self._rewarded = [*arrays["counts"].tolist(), 0][:3]  # 0.1.0 stored two
         self.solve_seconds, self._spread, self._length = arrays["sizes"].tolist()
         self._values, self._preferred = (Model.from_arrays(unnest(name, arrays)) for name in ("values", "preferred"))
         self._memory, self._slowness = Experience(**unnest("memory", arrays)), arrays["slowness"]

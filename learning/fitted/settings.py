@@ -13,6 +13,13 @@ class FittedSettings(LearnerSettings):
 
     learner: ClassVar[str] = "fitted"
     learns = (Model,)
+    former: ClassVar = {
+        "survival_discount": 1.0,
+        "temperature": 0.25,
+        "scarcity": 0.0,
+        "lasting_patience": 0.2,
+        "length_patience": 0.0,
+    }
 
     # So many decisions are kept: the first fifth of them for good, and the latest.
     memory: int = Field(default=150_000, ge=1, le=10_000_000)
@@ -20,6 +27,8 @@ class FittedSettings(LearnerSettings):
     growth: float = Field(default=0.15, ge=0)
     backups: int = Field(default=4, ge=1, le=1000)
     discount: float = Field(default=0.996, gt=0, le=1)  # for each cycle
+    # γ is at most this where every decision earns a reward. The aim is then to last, and far rewards add mostly noise.
+    survival_discount: float = Field(default=0.985, gt=0, le=1)
     # λ, for each decision. It falls to 1/e of this after an action that is worse than the best by `tolerance` spreads.
     trace: float = Field(default=0.9, ge=0, le=1)
     tolerance: float = Field(default=0.12, gt=0)
@@ -34,10 +43,14 @@ class FittedSettings(LearnerSettings):
     focus: float = Field(default=2, ge=0)
 
     # In spreads. It is half of this after `cooling` games, a third after twice as many, and so on.
-    temperature: float = Field(default=0.25, ge=0)
+    temperature: float = Field(default=0.2, ge=0)
     cooling: float = Field(default=200, gt=0)
+    # While a smaller share of the games has had a reward, there is no patience, and only the rewards cool play.
+    scarcity: float = Field(default=0.05, ge=0, le=1)
     # An action that takes e times as long as another is lowered by so many spreads, which cool likewise.
     patience: float = Field(default=0.16, ge=0)
+    lasting_patience: float = Field(default=0, ge=0, le=1)  # the share of it that never cools
+    length_patience: float = Field(default=0.3, ge=0, le=2)  # it grows as this power of a long game's decisions
     # An action with n decisions in memory gains so many spreads, over √(n + 1).
     optimism: float = Field(default=1, ge=0)
 

@@ -182,7 +182,7 @@ def test_a_method_that_cannot_be_had_is_refused_with_the_cause(transfer, given, 
     ("asked", "message"),
     [
         (("kbrk",), "no learner 'kbrk'"),
-        ((None, "papr"), "no preset 'papr'. Choose from default, paper"),
+        ((None, "papr"), "no preset 'papr'. Choose from default, 0.1.0, paper"),
         (("kbkr", "default", {"speed": 1}), "no setting 'speed'"),
         (("kbkr", "default", {"epsilon": 2}), "epsilon cannot be 2"),
     ],

@@ -181,6 +181,32 @@ def test_of_actions_that_earn_the_same_the_quickest_is_chosen():
     assert (choices(learner) == 2).all()
 
 
+@pytest.mark.parametrize("flukes", [0, 1])
+def test_a_learner_that_has_long_seen_no_reward_still_tries_every_action_and_learns_from_the_next(flukes):
+    def after_a_drought(preset):
+        learner = FittedLearner(TASK, FittedLearner.presets[preset], 0)
+        fruitless = [game([5, 0.5], action, 0, duration=duration) for action, duration in enumerate((8, 8, 1))]
+        learner.learn([game([5, 0.5], 2, 1)] * flukes + fruitless * 1000)
+        return learner
+
+    def shares(learner):
+        return np.bincount([played.action[0] for played in play(learner, 300)], minlength=3) / 300
+
+    assert shares(after_a_drought("0.1.0"))[2] > 0.95
+    learner = after_a_drought("default")
+    assert shares(learner).min() > 0.2
+    learner.learn([game([5, 0.5], 0, 1, duration=8)] * 25)
+    assert shares(learner)[0] > 0.6
+
+
+@pytest.mark.parametrize(("others_earn", "discount"), [(1, 0.9), (0, 0.95)])
+def test_the_horizon_is_shorter_where_every_decision_earns_a_reward(others_earn, discount):
+    learner = trained(0, discount=0.95, survival_discount=0.9, backups=30, optimism=0)
+    endless = [game([5, 0.5], action, 1, Outcome.CUT, duration=5) for action in (0, 1) * 200]
+    learner.learn([*endless, game([5, 0.5], 2, others_earn)])
+    assert learner.model.q_values(np.array([[5, 0.5]]))[0, 0] == pytest.approx(1 / (1 - discount**5), rel=0.02)
+
+
 def test_a_diverging_backup_is_held_near_the_values_that_are_possible():
     task = "gym:MountainCar2D-v0?start=random,max_episode_steps=300"
     plan = Plan(task=task, games=15, seed=10, settings={"batch_games": 1, "backups": 60})

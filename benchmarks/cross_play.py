@@ -71,9 +71,9 @@ def scores(setup: Setup, policy: RolePolicies | None, games: int) -> list[float]
     helios-base needs its usual cone, and both teams then get the true state. The first team to join is on the left.
     """
     ours, theirs = setup.roles[:2]
-    program, vision, view = ("helios", "full", "90") if setup.spec.has_goal else ("ut", "noisy", "360")
-    settings = setup.server_options(vision) | {"coach": "true", "synch_mode": "true", "visible_angle": view}
-    settings |= {"synch_offset": peers.UT_OPTIONS["synch_offset"]} if program == "ut" else {}
+    program, vision = ("helios", "full") if setup.spec.has_goal else ("ut", "noisy")
+    settings = setup.server_options(vision) | {"coach": "true", "synch_mode": "true"}
+    settings |= {"synch_offset": peers.UT_OPTIONS["synch_offset"]} if program == "ut" else {"visible_angle": "90"}
     role, results = ours if policy is not None else "+".join(setup.side(defends=True)), list[Result]()
     team = Team(setup, role, lambda _: None, policy, refereed=True, seed=FIRST_SEED, report=results.append)
     compile_live(setup)
@@ -98,7 +98,8 @@ def show(label: str, found: list[float]) -> None:
     if set(found) <= {0, 1}:
         low, high = stats.binomtest(int(sum(found)), len(found)).proportion_ci(method="wilson")
     else:
-        low, high = stats.ttest_1samp(found, 0).confidence_interval()
+        half = stats.t.ppf(0.975, len(found) - 1) * statistics.stdev(found) / len(found) ** 0.5
+        low, high = statistics.fmean(found) - half, statistics.fmean(found) + half
     print(f"  {label:12}{statistics.fmean(found):8.2f}  ({low:.2f} to {high:.2f})", flush=True)
 
 

@@ -90,7 +90,9 @@ def command(rng, kind, post, state, name, params):
     else:
         body = rng.choice([f"(turn {rng.uniform(-200, 200):.6f})", f"(turn {target:.6f})", "(move 1 2)", ""])
     neck = f"(turn_neck {rng.uniform(-200, 200):.6f})" * (rng.random() < 0.2)
-    return body + neck + f"(change_view {rng.choice(['narrow', 'normal', 'wide'])})" * (rng.random() < 0.1)
+    # A goalie faces the ball that it catches. With its neck turned fully, that is the very edge of a wide view.
+    view = rng.choice(["narrow", "normal", "normal" if name == "r1" else "wide"])
+    return body + neck + f"(change_view {view})" * (rng.random() < 0.1)
 
 
 def knife_edge(official, before, params):

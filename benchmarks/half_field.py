@@ -1,6 +1,6 @@
 """Half Field Offense: what the default learner reaches, on both servers, and against helios-base's defence.
 
-    python benchmarks/half_field.py [--games 5000] [--seeds 4] [--official 200] [--helios 100] [--runs DIR] [TASK...]
+    python benchmarks/half_field.py [--games 5000] [--seeds 4] [--official 150] [--helios 100] [--runs DIR] [TASK...]
 
 Each figure is goals a game, with its 95% interval: over the runs for `learned`, and otherwise over the games. The first
 run's policy plays the live games. Against helios-base both teams get the true state. A count of 0 leaves a part out;
@@ -62,7 +62,7 @@ def main() -> None:
     parser = options(__doc__, ("hfo-1v1", "hfo-2v2", "hfo-4v5"))
     parser.set_defaults(games=5000)
     parser.add_argument("--seeds", type=int, default=4, help="runs for each task")
-    parser.add_argument("--official", type=int, default=200, help="games against our defence on the official server")
+    parser.add_argument("--official", type=int, default=150, help="games against our defence on the official server")
     parser.add_argument("--helios", type=int, default=100, help="games for each attack against helios-base")
     arguments = parser.parse_args()
     seeds = testing_seeds(TESTS + arguments.official)
@@ -70,7 +70,7 @@ def main() -> None:
         setup, policies = load_task(name, opponents="varied"), list[AnyPolicy]()
         arena = EmbeddedArena(setup, threads=1)
         print(name)
-        for fixed in ("random", "hand-coded"):
+        for fixed in ("random", "hand-coded", "tuned"):
             show(fixed, scores(arena, fixed, seeds[:TESTS]))
         for seed in range(FIRST_SEED, FIRST_SEED + arguments.seeds):
             with trained(setup, arguments, seed) as run:

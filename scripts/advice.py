@@ -53,6 +53,8 @@ def advice(
     from touchline.experiments.domains import load_domain
 
     domain = load_domain(task, field, role=role, opponents=opponents)
+    if len(domain.playing) > 1 and not effect:
+        notify(f"These are the rules of the {domain.role}. Give --role {domain.playing[1]} for that role's.")
     training = _given(runs=runs, learner=learner, preset=preset, jobs=jobs)
     if effect:
         from touchline.experiments.advice.effect import measure_effect

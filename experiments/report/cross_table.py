@@ -23,9 +23,11 @@ from touchline.replay.tables import to_csv
 from touchline.soccer.tasks import Setup
 
 _MOST_PAST, _MOST_SIDES = 3, 12  # of a self-play run's earlier policies, and of each team's trained sides
-# A table has as many games as fit in a share of the runs' own cycles, or in a number that takes no time.
-_SHARE, _FREE_CYCLES = 0.2, 20_000
+# A table has as many games as fit in a share of the runs' own cycles, or in a number that takes a second.
+_SHARE, _FREE_CYCLES = 0.5, 200_000
+_MOST_SHARE = 5  # so that a trial of a few games is not kept waiting even that long
 _FEWEST_GAMES, _MOST_GAMES = 20, 400
+_CLOSE = 2.0  # standard errors of a difference
 
 
 @dataclass(frozen=True)
@@ -37,18 +39,43 @@ class CrossTable:
     teams: tuple[str, str]
     rows: list[str]
     columns: list[str]
-    games: int
-    means: Floats
-    errors: Floats  # standard errors
+    scores: Floats  # rows by columns by seeds
     left_out: int  # trained sides for which there was no room
 
+    @property
+    def games(self) -> int:
+        return self.scores.shape[2]
+
+    @property
+    def means(self) -> Floats:
+        return self.scores.mean(axis=2)
+
+    @property
+    def errors(self) -> Floats:
+        return _error(self.scores)
+
     def answer(self) -> str:
-        by_row, by_column = self.means.mean(axis=1), self.means.mean(axis=0)
+        attack = self._best(self.rows, self.scores.mean(axis=1), 1)
+        defence = self._best(self.columns, self.scores.mean(axis=0), -1)
         return (
-            f"Over all their opponents, the {self.teams[0]} who score most are {self.rows[by_row.argmax()]} "
-            f"({show(by_row.max())} {self.score_name}), and the {self.teams[1]} who concede least are "
-            f"{self.columns[by_column.argmin()]} ({show(by_column.min())})."
+            f"In {self.score_name} over all their opponents, the {self.teams[0]} who score most are {attack}. "
+            f"The {self.teams[1]} who concede least are {defence}."
         )
+
+    @staticmethod
+    def _best(names: Sequence[str], scores: Floats, sign: int) -> str:
+        """The best of some sides, from their scores for each seed, and those that these games do not part from it."""
+        best = int(np.argmax(sign * scores.mean(axis=1)))
+        behind = sign * (scores[best] - scores)
+        is_close = behind.mean(axis=1) <= _CLOSE * _error(behind)
+        close = " or ".join(f"“{name}”" for i, name in enumerate(names) if is_close[i] and i != best)
+        return f"“{names[best]}” ({show(scores[best].mean())})" + (
+            close and f", though not clearly better than {close}"
+        )
+
+    def cell(self, number: float) -> str:
+        """Every number of a table has the same decimals."""
+        return f"{number:.{2 if np.abs(self.means).max() < 10 else 1}f}"
 
     def records(self) -> list[dict[str, Any]]:
         pairs = zip(product(self.rows, self.columns), self.means.flat, self.errors.flat, strict=True)
@@ -65,7 +92,9 @@ class CrossTable:
     def __str__(self) -> str:
         cells = [[self.task, *self.columns]]
         for name, means, errors in zip(self.rows, self.means, self.errors, strict=True):
-            cells.append([name, *(f"{show(mean)} ± {error:.2g}" for mean, error in zip(means, errors, strict=True))])
+            cells.append(
+                [name, *(f"{self.cell(mean)} ± {self.cell(error)}" for mean, error in zip(means, errors, strict=True))]
+            )
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
         return "\n".join([f"Who beats whom. {self.answer()}", *lines])
@@ -90,7 +119,12 @@ def cross_tables(runs: Sequence[Run]) -> list[CrossTable]:
 def render(tables: Sequence[CrossTable]) -> Markup:
     """Sections for a page that has page.css."""
     template = viewer.environment("touchline.experiments.report").get_template("cross_table.html")
-    return Markup(template.render(tables=tables, show=show))
+    return Markup(template.render(tables=tables))
+
+
+def _error(scores: Floats) -> Floats:
+    """The standard error of the mean along the last axis."""
+    return np.asarray(scores.std(axis=-1, ddof=1) / np.sqrt(scores.shape[-1]))
 
 
 def _entrants(runs: Sequence[Run]) -> Iterator[tuple[str, Run]]:
@@ -128,7 +162,9 @@ def _play(runs: Sequence[Run]) -> CrossTable | None:
 
     played = [run.summary() for run in runs]
     cycles, games = (max(sum(getattr(one, name) for one in played), 1) for name in ("cycles", "games"))
-    affordable = max(_SHARE * cycles, _FREE_CYCLES) * games / cycles / (len(attacks) * len(defences))
+    affordable = (
+        max(_SHARE * cycles, min(_FREE_CYCLES, _MOST_SHARE * cycles)) * games / cycles / (len(attacks) * len(defences))
+    )
     seeds = game_seeds(Purpose.TESTING, 0, int(np.clip(affordable, _FEWEST_GAMES, _MOST_GAMES)))
     matches = EmbeddedMatches(setup, runs[0].manifest.settings.vision)
     scores = np.empty((len(attacks), len(defences), len(seeds)))
@@ -141,8 +177,6 @@ def _play(runs: Sequence[Run]) -> CrossTable | None:
         teams=setup.spec.teams,
         rows=[name for name, _ in attacks],
         columns=[name for name, _ in defences],
-        games=len(seeds),
-        means=scores.mean(axis=2),
-        errors=scores.std(axis=2, ddof=1) / np.sqrt(len(seeds)),
+        scores=scores,
         left_out=sides_in_all - len(attacks) - len(defences),
     )

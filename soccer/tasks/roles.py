@@ -120,15 +120,16 @@ def roles_without_the_ball(teams: tuple[str, str], advancing: bool, has_goal: bo
         *pressure,
         *clock,
     ]
+    way_forward = [f"angleDefinedBy(goalCenter, {holder}, me)"] * advancing
     period = _GOAL_PERIOD if has_goal else Role.period
     shots = [f"angleDefinedBy(GoalPart, {holder}, {keeper})" for keeper in ("me", "goalie")] * has_goal
     outfield = Role(
         r.OUTFIELD,
-        [*facing, f"nearerTeammates({ours})", threat.format("me"), *shots],
+        [*facing, f"nearerTeammates({ours})", threat.format("me"), *(shots or way_forward)],
         [
             Action("defend", r.COVER),
             Action("goToBall", r.GO_TO_BALL),
-            Action("press(Receiver)", r.GO_TO_BALL, 0.5),
+            Action("press(Receiver)", r.GO_TO_BALL, 0.4),
             Action("mark(Receiver)", r.MARK, 1.5),
             Action("blockPass(Receiver)", r.BLOCK),
             *[Action("block(GoalPart)", r.BLOCK)] * has_goal,

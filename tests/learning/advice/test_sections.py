@@ -55,7 +55,7 @@ def test_editing_one_roles_rules_leaves_the_others_as_written():
 
 @pytest.mark.parametrize(
     ("task", "role", "rules"),
-    [("keepaway-3v2", "takers", 7), ("movedownfield-4v3", "defenders", 10), ("breakaway-3v2", "goalie", 4)],
+    [("keepaway-3v2", "takers", 7), ("movedownfield-4v3", "defenders", 10), ("breakaway-3v2", "goalie", 2)],
 )
 def test_the_example_for_a_defence_fits_every_task(task, role, rules):
     advice, warnings = load_advice("defence", load_task(task, role=role).task)

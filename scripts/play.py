@@ -36,12 +36,13 @@ def play(
     from touchline.experiments.arenas.seeds import Purpose, game_seeds
     from touchline.experiments.domains import heading, load_domain
     from touchline.experiments.run.physics import in_force
-    from touchline.experiments.run.policies import advice_by_role, fitted_to, load_policy
+    from touchline.experiments.run.policies import advice_by_role, fitted_to, load_policy, note_opponents
     from touchline.scripts.progress import GameProgress
 
     changed = read_pairs(physics, "--set", "ball_decay=0.9")
     setup = fitted_to(policy, load_domain(task, field, physics=changed, role=role, opponents=opponents))
     player = load_policy(policy, setup, notify, vision)
+    note_opponents(policy, setup, notify)
     where = ArenaOptions(
         server=server,
         vision=vision,

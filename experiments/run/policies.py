@@ -183,6 +183,15 @@ def _is_advice(name: str) -> bool:
     return name.endswith(".advice") or is_advice_text(name) or os.path.isfile(name)
 
 
+def note_opponents(name: str, setup: Domain, notify: Notify) -> None:
+    """Say so if the policy is a run that meets the default opponents in place of those that it was trained against."""
+    run = None if name in setup.policies else find_run(name)
+    if run and isinstance(setup, Setup) and setup.given["opponents"] is None:
+        then, now = (" and ".join(names) for names in (run.manifest.settings.opponents, setup.opponents))
+        if then != now:
+            notify(f"{name} was trained against {then}, and plays here against {now}. --opponents chooses others.")
+
+
 def _compare(run: Run, setup: Domain, notify: Notify, vision: str | None) -> None:
     """Say how a run's conditions differed."""
     name, task, trained = run.folder, setup.task, run.manifest.settings

@@ -58,7 +58,7 @@ def test_help_imports_nothing_heavy(touchline):
 
 def test_a_trained_run_plays_its_own_task_and_no_other(call, tmp_path):
     folder = tmp_path / "première run"
-    status, output, _ = call("train breakaway-2v1 --games 50 --json --out", folder)
+    status, output, _ = call("train breakaway-2v1 --games 50 --opponents strong --opponents basic --json --out", folder)
     trained, scores = json.loads(output), Run(folder).scores()
     assert status == 0
     assert (trained["task"], trained["games"], trained["run"]) == ("breakaway-2v1", 50, str(folder))
@@ -72,6 +72,8 @@ def test_a_trained_run_plays_its_own_task_and_no_other(call, tmp_path):
     # Scores of 0 and 1 with mean p have a sample variance of p (1 - p) n / (n - 1).
     assert played["score_se"] == pytest.approx((played["score_mean"] * (1 - played["score_mean"]) / 29) ** 0.5)
     assert "was trained with --field" in messages
+    assert "was trained against basic and strong, and plays here against varied" in messages
+    assert "against" not in call("play breakaway-2v1 --games 1 --opponents strong --policy", folder)[2]
 
     status, _, messages = call("play breakaway-3v2 --policy", folder)
     assert status == 2

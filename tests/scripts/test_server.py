@@ -86,3 +86,12 @@ def test_a_match_that_ends_by_itself_is_no_error(touchline, port):
     options += " coach=false nr_extra_halfs=0 penalty_shoot_outs=false"
     done = touchline("server", "--server", "native", "--port", port, *(f"--set={pair}" for pair in options.split()))
     assert done.returncode == 0 and done.stderr.endswith("The match is over, and rcssserver has exited.\n")
+
+
+def test_it_fields_the_opponents_itself_so_that_one_team_is_enough(start, port):
+    given = ["--opponents", "strong", "--opponents", "basic", "--set", "synch_mode=true"]
+    server = start("server", "keepaway-3v2", "--port", port, "--games", 6, *given)
+    await_listening(server)
+    start("team", "keepaway-3v2", "--role", "keepers", "--port", port)
+    assert server.wait(600) == 0, server.stderr.read()
+    assert server.stdout.read().startswith("Games: 6. Mean ")

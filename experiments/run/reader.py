@@ -43,6 +43,7 @@ from touchline.experiments.viewing import viewable
 from touchline.learning.functions import QFunction, load_function
 from touchline.learning.learners import LearnerSettings, stored_settings
 from touchline.soccer.tasks import Setup
+from touchline.soccer.tasks.opponents import DEFAULT_OPPONENTS
 
 if TYPE_CHECKING:
     from touchline.learning.transfer.method import Note
@@ -116,7 +117,8 @@ class Run:
 
     def styles(self, setup: Setup) -> tuple[str, ...]:
         """The built-in names that the defence played in, where no policy of its own chose."""
-        return tuple(name for name in setup.spec.families() if name in self.manifest.settings.opponents) or setup.styles
+        named = tuple(name for name in setup.spec.families() if name in self.manifest.settings.opponents)
+        return named or (DEFAULT_OPPONENTS,)
 
     def opponents(self, given: Sequence[str] | None = None) -> list[str]:
         """Its opponents, as `load_task` takes them. Or those given, with its copy for a folder that it has one of."""

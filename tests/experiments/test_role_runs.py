@@ -176,6 +176,12 @@ def test_each_game_draws_one_of_the_opponents_on_any_server(defence):
     assert lengths(play(mixed, "hand-coded", range(4), server="udp")) == expected[:4]
 
 
+def test_a_defence_keeps_its_own_style_beside_other_opponents(attack, tmp_path):
+    run = learn(tmp_path, 5, "defenders", attack.folder)
+    styles = [one.styles for one in load_opponents(load_task(TASK, opponents=["strong", run.folder]))]
+    assert styles == [("strong",), ("varied",)]
+
+
 def test_a_run_resumes_against_its_copy_of_opponents_that_have_changed_or_gone(defence, tmp_path):
     rival = shutil.copytree(defence.folder, tmp_path / "rival")
     whole = learn(tmp_path / "whole", 15, opponents=rival)
@@ -211,3 +217,23 @@ def test_in_self_play_each_side_meets_the_others_past_and_a_short_turn_goes_on_e
     assert_same(training.train(load_task("keepaway-3v2"), 30, tmp_path / "parts"), whole)
     with pytest.raises(InputError, match="it is not one of self-play"):
         learn(tmp_path / "keepers", 30, task="keepaway-3v2", self_play=True)
+
+
+def test_one_file_advises_each_role_in_its_own_section(tmp_path):
+    text = "FOR defenders\nALWAYS prefer goToBall over all actions\nFOR goalie\nALWAYS prefer stay over all actions"
+    notices = []
+    run = learn(tmp_path / "run", 5, "off-ball+defenders+goalie", advice=text, notify=notices.append)
+    chosen = [{own.manifest.actions[action] for game in own.games() for action in game.action} for own in run.members()]
+    assert len(chosen[0]) > 1 and chosen[1:] == [{"goToBall"}, {"stay"}] and not notices
+    with pytest.raises(InputError, match="line 4, column 15: breakaway-3v3 has no action 'stray'"):
+        learn(tmp_path / "other", 5, "defenders+goalie", advice=text.replace("stay", "stray"))
+
+
+def test_keepers_who_lose_their_markers_last_longer():
+    setup = load_task("keepaway-5v4", role="off-ball")
+    usual, restless = (
+        np.mean(lengths(play(setup, f"ALWAYS prefer {action} over all actions", range(150))))
+        for action in ("getOpen", "loseMarker")
+    )
+    assert usual == np.mean(lengths(play(load_task("keepaway-5v4"), "hand-coded", range(150))))
+    assert restless > 1.1 * usual

@@ -2,8 +2,9 @@
 
     python benchmarks/environments.py [--games 500] [--rounds 7] [--pitches 16]
 
-Every row plays at random, is timed in CPU seconds once in each round, and shows its best. `play` chooses inside its
-compiled loop. The environments are as `gymnasium.make` and `make_vec` give them, with actions drawn beforehand.
+Every row plays at random on one thread, is timed in CPU seconds once in each round, and shows its best. `play` chooses
+inside its compiled loop. The environments are as `gymnasium.make` and `make_vec` give them, with actions drawn
+beforehand.
 """
 
 import argparse
@@ -19,7 +20,7 @@ import numpy as np
 from touchline.experiments.arenas import open_arena
 from touchline.experiments.domains import load_domain
 
-SOCCER = ("KeepAway-v0", "MoveDownfield-v0", "BreakAway-v0")
+SOCCER = ("KeepAway-v1", "MoveDownfield-v1", "BreakAway-v1", "HalfFieldOffense-v1")
 SMALL = ("MountainCar3D-v0", "Rooms-v0")
 
 
@@ -72,8 +73,8 @@ def main() -> None:
     )
     for name in SOCCER:
         for vision in ("noisy", "full"):
-            env = gymnasium.make(f"touchline.experiments.gym:{name}", vision=vision)
-            envs, bare = gymnasium.make_vec(name, given.pitches, vision=vision), env.unwrapped
+            env = gymnasium.make(f"touchline.experiments.gym:{name}", vision=vision, threads=1)
+            envs, bare = gymnasium.make_vec(name, given.pitches, vision=vision, threads=1), env.unwrapped
             with open_arena(bare.setup, bare.options) as arena:
                 jobs = [partial(job, given.games) for job in (partial(play, arena, "random"), partial(step, env))]
                 base, single, many = rates([*jobs, partial(step_vector, envs, given.games)], given.rounds)

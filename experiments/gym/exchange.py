@@ -11,7 +11,7 @@ from touchline.core.game import GOING_ON, Floats
 from touchline.core.kernel import floats_at, kernel
 from touchline.core.records import Record, Records, layout
 from touchline.experiments.arenas.match import NO_TRAJECTORY
-from touchline.experiments.gym.commands import COMMAND_NAMES, write_command
+from touchline.experiments.gym.commands import write_command
 from touchline.experiments.gym.observations import FEATURES, observe
 from touchline.soccer.geometry import clamp
 from touchline.soccer.tasks import rules as r
@@ -32,7 +32,6 @@ AGENT = layout(
     reward="f8",  # since the last step
     total="f8",  # its seat's, in this game
     action="i8",
-    command=("f8", len(COMMAND_NAMES)),
 )
 # What is to be done with a game: nothing, until the caller steps it; going on to the next step; or beginning anew.
 WAIT, GO_ON, START = range(3)
@@ -53,13 +52,14 @@ STEP = layout(
 
 
 @kernel
-def take_actions(match: Record, step: Record, agents: Records) -> None:
-    for agent in agents:
+def take_actions(match: Record, step: Record, agents: Records, commands: Floats) -> None:
+    for index in range(len(agents)):
+        agent = agents[index]
         if agent.due == NOT_DUE:
             continue
         player = match.players[agent.seat]
         if step.is_commanded:
-            write_command(match.minds[agent.seat], match.rules, match.commands[agent.seat], agent.command[:])
+            write_command(match.minds[agent.seat], match.rules, match.commands[agent.seat], commands[index])
             player.is_commanded = True
         else:
             trajectory = match.table.trajectories[player.trajectories[agent.due]]
@@ -69,10 +69,12 @@ def take_actions(match: Record, step: Record, agents: Records) -> None:
 
 
 @kernel
-def show(match: Record, step: Record, agents: Records, observations: Floats, bounds: Floats) -> None:
+def show(
+    match: Record, step: Record, agents: Records, observations: np.ndarray, bounds: Floats, scratch: Floats
+) -> None:
     """If an agent must decide or the game is over, write the step's results, and let the game WAIT.
 
-    `observations` has a row for each agent, and `bounds` its low ends and its high ends.
+    `observations` has a row for each agent, and `bounds` its low ends and its high ends. `scratch` is as long as a row.
     """
     play, is_over, is_anyone_due = match.referee.play, not match.table.is_busy, False
     for agent in agents:
@@ -88,14 +90,14 @@ def show(match: Record, step: Record, agents: Records, observations: Floats, bou
         agent.reward = rewards[agent.seat] - agent.total if step.steps else 0.0
         if agent.follows_ball:
             agent.seat = match.table.trajectories[match.players[agent.seat].trajectories[WITH_BALL]].seat
-        agent.total, row = rewards[agent.seat], observations[index, : agent.width]
+        agent.total, row = rewards[agent.seat], scratch[: agent.width]
         if step.observation == FEATURES:
             _write_features(match, agent, row)
         else:
             belief, percept = match.minds[agent.seat].belief, match.percepts[agent.seat]
             observe(step.observation, belief, percept, match.rules.time_limit, row)
         for i in range(np.uint64(len(row))):
-            row[i] = clamp(row[i], bounds[index, 0, i], bounds[index, 1, i])
+            observations[index, i] = clamp(row[i], bounds[index, 0, i], bounds[index, 1, i])
 
 
 @kernel

@@ -27,9 +27,9 @@ class LiveSteps(Steps):
         # A server would not wait for the policies to be checked, or for anything to be compiled.
         trial = Match(self.setup, make_params(), [(seat, 0, seat.shirt) for seat in self.setup.seats()], tuned_rule)
         trial.seat(self.policies)
-        self.matches = trial.records
-        _take_actions(self.matches[:0], self.games, self._agents)
-        _show(self.matches[:0], self.games, self._agents, self.observations, self._bounds)
+        self.matches, self._row = trial.records, np.zeros(self.observations.shape[2])
+        _take_actions(self.matches[:0], self.games, self._agents, self.commands)
+        _show(self.matches[:0], self.games, self._agents, self.observations, self._bounds, self._row)
         write_states(self.matches[:0], np.zeros((0, 0)))
         self._stack, self._is_running = ExitStack(), False
         self._answers: SimpleQueue[bool] = SimpleQueue()  # whether to go on
@@ -98,7 +98,7 @@ class LiveSteps(Steps):
 
     def _ask(self, match: Match) -> None:
         """Called whenever the match stops for Python, and at the game's end."""
-        _show(match.records, self.games, self._agents, self.observations, self._bounds)
+        _show(match.records, self.games, self._agents, self.observations, self._bounds, self._row)
         self.matches.view(np.uint8)[:] = match.records.view(np.uint8)
         if self._is_filming:
             self._film(np.ones(1, np.bool_))
@@ -106,16 +106,18 @@ class LiveSteps(Steps):
             self._events.put(True)
             if not self._answers.get():
                 raise GameDropped
-            _take_actions(match.records, self.games, self._agents)
+            _take_actions(match.records, self.games, self._agents, self.commands)
 
 
 @kernel
-def _take_actions(matches: Records, games: Records, agents: Records) -> None:
+def _take_actions(matches: Records, games: Records, agents: Records, commands: Floats) -> None:
     for index in range(len(matches)):
-        x.take_actions(matches[index], games[index], agents[index])
+        x.take_actions(matches[index], games[index], agents[index], commands[:, index])
 
 
 @kernel
-def _show(matches: Records, games: Records, agents: Records, observations: Floats, bounds: Floats) -> None:
+def _show(
+    matches: Records, games: Records, agents: Records, observations: np.ndarray, bounds: Floats, scratch: Floats
+) -> None:
     for index in range(len(matches)):
-        x.show(matches[index], games[index], agents[index], observations[index], bounds)
+        x.show(matches[index], games[index], agents[index], observations[index], bounds, scratch)

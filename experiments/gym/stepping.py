@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from touchline.core.errors import InputError
 from touchline.core.game import MAX_SEED, Agent, Floats
-from touchline.core.kernel import kernel
+from touchline.core.kernel import claim, kernel
 from touchline.core.records import Records, new_records
 from touchline.core.streams import Streams, seed_streams
 from touchline.experiments.arenas.driver import check_seed, plays_in_turn
@@ -19,6 +19,7 @@ from touchline.experiments.arenas.match import drop_game
 from touchline.experiments.arenas.trajectories import seed_policies
 from touchline.experiments.gym import exchange as x
 from touchline.experiments.gym.agents import box, find_agents
+from touchline.experiments.gym.commands import COMMAND_NAMES
 from touchline.experiments.gym.observations import OBSERVATIONS, state_columns, write_state
 from touchline.experiments.gym.options import EnvOptions
 from touchline.experiments.gym.staging import UNSTAGED, read_staging
@@ -43,9 +44,10 @@ class Snapshot(NamedTuple):
 
 
 class Steps(ABC):
-    """Set each agent's action in `of_agents`, and `advance`. That, `of_games` and `observations` tell what came of it.
+    """Set each agent's skill in `of_agents`, or its `commands`, and `advance`.
 
-    The first two hold a view of each field of the AGENT and STEP records.
+    `of_agents` and `of_games` hold a view of each field of the AGENT and STEP records. They and `observations` tell
+    what came of the step.
     """
 
     matches: Records  # the MATCH of each game, as it was at its last step
@@ -60,7 +62,11 @@ class Steps(ABC):
         self.games["seed"] = np.random.default_rng().integers(MAX_SEED, size=count)
         self._agents = new_records(x.AGENT, count * len(agents)).reshape(count, -1)
         width = max(len(agent.features) for agent in agents)
-        self.observations, self._bounds = np.zeros((count, len(agents), width)), np.zeros((len(agents), 2, width))
+        self.observations = np.zeros((count, len(agents), width), agents[0].observation_space.dtype)
+        self.commands, self._bounds = (
+            np.zeros((len(agents), count, len(COMMAND_NAMES))),
+            np.zeros((len(agents), 2, width)),
+        )
         for agent, record, bounds in zip(agents, self._agents[0], self._bounds, strict=True):
             agent.write(record)
             bounds[:, : record.width] = np.transpose([(feature.low, feature.high) for feature in agent.features])
@@ -167,7 +173,13 @@ class EmbeddedSteps(Steps):
         if not (isinstance(count, int | np.integer) and 1 <= count <= MAX_GAMES):
             raise InputError(f"num_envs must be a whole number from 1 to {MAX_GAMES} on this server, not {count!r}.")
         super().__init__(options, count, only_one)
-        self._matches = matches = EmbeddedMatches(self.setup, options.vision, count, options.threads or count_cores())
+        threads = min(options.threads or count_cores(), count)
+        self._matches = matches = EmbeddedMatches(self.setup, options.vision, count, threads)
+        # A share of the games for each thread, on a cache line of its own: the next to move, and where the share ends.
+        self._cursors, edges = np.zeros((threads, 8), np.int64), np.arange(threads + 1) * count // threads
+        self._cursors[:, 0], self._cursors[:, 1] = edges[:-1], edges[1:]
+        scratch = np.zeros((threads, self.observations.shape[2] + 16))
+        self._arrays = self.games, self._agents, self.commands, self.observations, self._bounds, scratch
         matches.seat(self.policies, is_logged=False)
         if count > 1 and any(plays_in_turn(seating.policy) for seating in matches.driver.seatings):
             raise InputError("A policy in Python plays one game at a time, unless it is a BatchPolicy.")
@@ -188,7 +200,7 @@ class EmbeddedSteps(Steps):
                 if matches.driver.has_python_policies:
                     matches.driver.answer_only(orders == x.GO_ON)
                 moving = orders != x.WAIT if self._is_filming else None
-                matches.run_on_threads(_move_all, self.games, self._agents, self.observations, self._bounds)
+                matches.run_on_threads(_move_all, self._cursors.copy(), *self._arrays)
                 if moving is not None:
                     self._film(moving)
                 if not np.count_nonzero(orders):
@@ -254,24 +266,31 @@ def _move_all(
     pitches: Records,
     counters: NDArray[np.int64],
     run: int,
+    cursors: NDArray[np.int64],
     games: Records,
     agents: Records,
-    observations: Floats,
+    commands: Floats,
+    observations: np.ndarray,
     bounds: Floats,
+    scratch: Floats,
 ) -> None:
-    while True:
-        index = next_pitch(counters)
-        if index >= len(pitches):
-            return
+    """A thread begins with its own share, which is still in its core's cache, and then helps with the others."""
+    own, done = next_pitch(counters), 0
+    while done < len(cursors):
+        share = cursors[(own + done) % len(cursors)]
+        index = claim(share, 0)
+        if index >= share[1]:
+            done += 1
+            continue
         match, game = pitches[index].match, games[index]
         if game.order == x.WAIT:
             continue
         if game.order == x.START:
             drop_game(match)
             match.table.is_busy, match.table.seed, game.order = True, game.seed, x.GO_ON
-        x.take_actions(match, game, agents[index])
+        x.take_actions(match, game, agents[index], commands[:, index])
         run_pitch(run, (pitches[index], counters, counters[:0], _CYCLES_A_CALL))
-        x.show(match, game, agents[index], observations[index], bounds)
+        x.show(match, game, agents[index], observations[index], bounds, scratch[own])
 
 
 @kernel

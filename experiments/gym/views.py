@@ -29,7 +29,6 @@ class View(ABC):
         self.render_mode, self.state_space = steps.options.render_mode, steps.state_space
         self.state_names = tuple(feature.name for feature in steps.state_features)
         self._widths = [(index, len(agent.features)) for index, agent in enumerate(steps.agents)]
-        self._dtype = steps.agents[0].observation_space.dtype
 
     @property
     def setup(self) -> Setup:
@@ -68,9 +67,9 @@ class View(ABC):
             numbers = np.asarray(given, np.float64)
         except (TypeError, ValueError):
             numbers = np.zeros(0)
-        if numbers.shape != shape or not np.isfinite(numbers).all():
+        if numbers.shape != shape or np.count_nonzero(np.isfinite(numbers)) < numbers.size:
             raise InputError(f"Give commands as finite numbers in an array of shape {shape}, not {given!s:.200}.")
-        self._steps.of_agents["command"][:, index] = numbers
+        self._steps.commands[index] = numbers
 
 
 class OneGame(View):
@@ -122,7 +121,7 @@ class OneGame(View):
         return ending != _CUT, ending == _CUT, info | {"cycles": game["cycle"].item(), "is_success": ending == _SCORED}
 
     def _observations(self) -> list[np.ndarray]:
-        rows = self._steps.observations.astype(self._dtype)
+        rows = self._steps.observations.copy()
         return [rows[0, index, :width] for index, width in self._widths]
 
     def _by_agent(self, field: str) -> list[Any]:
@@ -197,7 +196,7 @@ class ManyGames(View):
         return terminated, truncated, infos
 
     def _observations(self) -> list[np.ndarray]:
-        rows = self._steps.observations.astype(self._dtype)
+        rows = self._steps.observations.copy()
         return [rows[:, index, :width] for index, width in self._widths]
 
     def _by_agent(self, field: str) -> np.ndarray:

@@ -16,7 +16,7 @@ from stable_baselines3 import PPO
 
 def make_env() -> gymnasium.Env[Any, Any]:
     """Features are metres and degrees, and a network wants them near 1."""
-    env = gymnasium.make("touchline.experiments.gym:BreakAway-v0", attackers=3, defenders=2)
+    env = gymnasium.make("touchline.experiments.gym:BreakAway-v1", attackers=3, defenders=2)
     return RescaleObservation(env, np.float64(-1), np.float64(1))
 
 

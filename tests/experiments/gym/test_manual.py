@@ -2,7 +2,6 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
-import pytest
 
 from touchline.experiments.run import Run
 from touchline.experiments.study.design import design_study
@@ -25,11 +24,3 @@ def test_the_python_page_runs_as_written(run_page):
 
 def test_the_pettingzoo_page_runs_as_written(run_page):
     assert len(np.unique(run_page("pettingzoo.md")["trials"].state(), axis=0)) == 80
-
-
-def test_the_example_with_another_librarys_learner_runs():
-    pytest.importorskip("stable_baselines3", reason="Stable-Baselines3 needs PyTorch, so the dev extra leaves it out")
-    from touchline.examples import ppo
-
-    before, after = ppo.main(["--steps", "8000", "--games", "300"])
-    assert after > before

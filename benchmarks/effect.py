@@ -1,6 +1,6 @@
 """Whether `advice --effect` tells rules apart, and whether `advice --suggest` improves the appendix's advice.
 
-    python benchmarks/effect.py [rules] [suggested] [--seed 1000] [--sources 3] [--runs 30] [--jobs N]
+    python benchmarks/effect.py [rules] [suggested] [--seed 1000] [--sources 3] [--runs 60] [--jobs N]
 
 rules: the effect of five rules on breakaway-3v2, with the defaults, and its time.
 suggested: train some runs with the appendix's advice, take each one's suggestion, and compare all on other seeds.
@@ -69,7 +69,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", default=["rules", "suggested"])
     parser.add_argument("--seed", type=int, default=1000)
     parser.add_argument("--sources", type=int, default=3, help="the runs that each make a suggestion")
-    parser.add_argument("--runs", type=int, default=30, help="with each suggestion")
+    parser.add_argument("--runs", type=int, default=60, help="with each suggestion")
     parser.add_argument("--jobs", type=int)
     arguments = parser.parse_args()
     if "rules" in arguments.parts:

@@ -1,6 +1,6 @@
 """How often a study's intervals hold the truth, in small studies drawn from a large one of real runs.
 
-    python benchmarks/intervals.py [--out DIR] [--runs 200] [--studies 2000] [--jobs N]
+    python benchmarks/intervals.py [--out DIR] [--runs 300] [--studies 2000] [--jobs N]
 
 The large study's own figures are the truth. A small one takes some of its seeds, the same in both arms, and sets its
 own threshold as any study does. For no true difference, both arms are drawn from the baseline's runs.
@@ -59,7 +59,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--out", help="a folder in which to keep the large study")
     parser.add_argument("--seed", type=int, default=1000)
-    parser.add_argument("--runs", type=int, default=200, help="of each arm of the large study")
+    parser.add_argument("--runs", type=int, default=300, help="of each arm of the large study")
     parser.add_argument("--studies", type=int, default=2000, help="the small ones, of each size")
     parser.add_argument("--jobs", type=int)
     arguments = parser.parse_args()

@@ -3,12 +3,13 @@
     python benchmarks/half_field.py [--games 5000] [--seeds 4] [--official 150] [--helios 100] [--runs DIR] [TASK...]
 
 Each figure is goals a game, with its 95% interval: over the runs for `learned`, and otherwise over the games. The first
-run's policy plays the live games. Against helios-base both teams get the true state. A count of 0 leaves a part out;
-see peers.py for what must be installed.
+run's policy meets our defence on the official server. The runs share the games against helios-base, in which both teams
+get the true state. A count of 0 leaves a part out; see peers.py for what must be installed.
 """
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from statistics import fmean
 
 import peers
 from levels import FIRST_SEED, options, testing_seeds, trained
@@ -31,11 +32,11 @@ def scores(arena: Arena, policy: AnyPolicy, seeds: range) -> list[float]:
     return [game.score for game in arena.play(policy, seeds)]
 
 
-def against_helios(setup: Setup, policy: AnyPolicy | None, games: int) -> list[float]:
+def against_helios(setup: Setup, policy: AnyPolicy | None, games: int, seed: int = FIRST_SEED) -> list[float]:
     """Our attackers with this policy, or with None helios-base's own, on the official server."""
     attackers, results = setup.spec.learners, list[Result]()
     role = None if policy is None else "attackers"
-    team = Team(setup, role, lambda _: None, policy or "", refereed=True, seed=FIRST_SEED, report=results.append)
+    team = Team(setup, role, lambda _: None, policy or "", refereed=True, seed=seed, report=results.append)
     compile_live(setup)
     server_options = setup.server_options("full") | {"coach": "true", "synch_mode": "true"}
     with ThreadPoolExecutor() as pool, ExitStack() as stack, start_native(server_options) as server:
@@ -58,6 +59,15 @@ def show(label: str, goals: list[float]) -> None:
     print(f"  {label:44}{sum(goals) / len(goals):6.3f}  ({low:.3f} to {high:.3f})", flush=True)
 
 
+def show_runs(label: str, runs: list[list[float]]) -> None:
+    if len(runs) == 1:
+        return show(label, runs[0])
+    means = [fmean(run) for run in runs]
+    low, high = stats.ttest_1samp(means, 0).confidence_interval()
+    each = " ".join(f"{mean:.3f}" for mean in means)
+    print(f"  {label:44}{fmean(means):6.3f}  ({max(low, 0):.3f} to {min(high, 1):.3f})  each run: {each}", flush=True)
+
+
 def main() -> None:
     parser = options(__doc__, ("hfo-1v1", "hfo-2v2", "hfo-4v5"))
     parser.set_defaults(games=5000)
@@ -76,18 +86,17 @@ def main() -> None:
             with trained(setup, arguments, seed) as run:
                 policies.append(run.model().policy())
         runs = [scores(arena, policy, seeds[:TESTS]) for policy in policies]
-        if len(runs) > 1:
-            means = [sum(run) / TESTS for run in runs]
-            low, high = stats.ttest_1samp(means, 0).confidence_interval()
-            each = " ".join(f"{mean:.3f}" for mean in means)
-            print(f"  {'learned':44}{(low + high) / 2:6.3f}  ({low:.3f} to {high:.3f})  each run: {each}")
+        show_runs("learned", runs)
         show("the first run", runs[0])
         if arguments.official:
             with open_arena(setup, ArenaOptions("native"), print) as official:
                 show("the first run, on the official server", scores(official, policies[0], seeds[TESTS:]))
-        attacks = {"the first run": policies[0], "hand-coded": "hand-coded", "helios-base": None}
-        for label, policy in attacks.items() if arguments.helios else ():
-            show(f"{label}, against helios-base", against_helios(setup, policy, arguments.helios))
+        if arguments.helios:
+            share = max(arguments.helios // len(policies), 1)
+            runs = [against_helios(setup, policy, share, seed) for seed, policy in enumerate(policies, FIRST_SEED)]
+            show_runs("learned, against helios-base", runs)
+            for attack in ("hand-coded", None):
+                show(f"{attack or 'helios-base'}, against helios-base", against_helios(setup, attack, arguments.helios))
 
 
 if __name__ == "__main__":

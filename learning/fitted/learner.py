@@ -143,12 +143,16 @@ class FittedLearner(QLearner):
         self._unfiled = []
         return self._memory
 
+    def _faded(self, span: float) -> float:
+        return max(1 - self.games / span, 0.0) ** 3
+
     def _bias(self) -> Model:
         settings = self.settings
         patience = settings.patience * self._spread * max(self._warmth(), settings.lasting_patience)
         patience *= self._shortness() ** -settings.length_patience if self._plenty() == 1 else 0
         patient = replace(self._blank, offsets=-patience * self._slowness)
         strength = advice_strength(self.games, settings.advice_games / -np.log2(LEAST_STRENGTH))
+        strength = strength if settings.advice_halves else self._faded(settings.advice_games)
         return blend(patient, strength, blend(self._advised, 1, self._preferred))
 
     def _publish(self) -> None:
@@ -178,7 +182,7 @@ class FittedLearner(QLearner):
         # The last column is the start itself, so that the games can turn all of it up or down at once.
         rows, level, unit = basis.matrix(positions[order], spare=1), started.mean(), max(self._spread, started.std())
         rows[:, -1] = (started - level) / unit
-        trust = max(1 - self.games / settings.start_games, 0.0) ** 3
+        trust = self._faded(settings.start_games)
         ridge = Ridge(np.split(rows, edges)[1:], self._priors)
 
         for left in reversed(range(backups)):

@@ -19,6 +19,7 @@ class FittedSettings(LearnerSettings):
         "scarcity": 0.0,
         "lasting_patience": 0.2,
         "length_patience": 0.0,
+        "advice_halves": False,
     }
 
     # So many decisions are kept: the first fifth of them for good, and the latest.
@@ -57,6 +58,7 @@ class FittedSettings(LearnerSettings):
     # How far advice lowers an action at first, as a share of the task's range of values; and when it has faded away.
     margin: float = Field(default=0.7, gt=0)
     advice_games: float = Field(default=180, gt=0)
+    advice_halves: bool = True  # at a steady rate; otherwise it fades as a start does
     # A start has a factor, which is fitted too. Its expected value fades from 1; `doubt` is how far it may stray.
     start_games: float = Field(default=400, gt=0)
     doubt: float = Field(default=0.3, ge=0)

@@ -2,15 +2,14 @@
 
     python benchmarks/learners.py [--runs 25] [--jobs N] [--out DIR] [--paper STUDY] [--ablations]
 
-A level is the mean score of the last 250 games, exploration included. A level is reached when the runs' mean over their
-last 250 games first comes up to it. Finished runs are kept in --out, with a report, so the command can be repeated.
+A level is the mean score of the last 250 games, exploration included. The two study files beside this one name the
+opponents and the presets. Finished runs are kept in --out, with a report, so the command can be repeated.
 """
 
 import argparse
 import sys
 from collections.abc import Mapping
 from dataclasses import replace
-from math import isnan
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +18,7 @@ from scipy import stats
 from touchline.core.errors import InputError, TouchlineError
 from touchline.experiments.arenas.embedded import EmbeddedArena
 from touchline.experiments.arenas.seeds import Purpose, game_seeds
-from touchline.experiments.report.curves import Floats, games_to_reach
+from touchline.experiments.report.curves import Floats
 from touchline.experiments.study.design import design_study
 from touchline.experiments.study.folder import StudyFolder
 from touchline.experiments.study.jobs import Job
@@ -49,21 +48,18 @@ def show_header(*cells: str) -> None:
 
 
 def show_learners(results: Results, borrowed: Mapping[str, Arm]) -> None:
-    reaching = "games to `paper`'s level", "games to `sarsa`'s level"
-    show_header("task", "learner", "runs", "level at 750", "at 1,500", "at the end", *reaching, "CPU seconds a run")
+    show_header("task", "learner", "runs", "level at 750", "at 1,500", "at the end", "CPU seconds a run")
     for scenario in results.scenarios:
         arms = scenario.arms
         paper = borrowed.get(scenario.task, arms["paper"])
         for name, arm in {"fitted": arms["baseline"], "sarsa": arms["sarsa"], "paper": paper}.items():
             levels = [figure(level(arm, games)) for games in (750, 1500, None)]
-            reached = [games_to_reach(level(rival).mean(), arm.scores) for rival in (paper, arms["sarsa"])]
-            needed = ["never" if isnan(games) else f"{games:,.0f}" for games in reached]
             seconds = np.mean([trial.seconds for trial in arm.trials])
-            show_row(f"`{scenario.task}`", f"`{name}`", str(len(arm.trials)), *levels, *needed, f"{seconds:.1f}")
+            show_row(f"`{scenario.task}`", f"`{name}`", str(len(arm.trials)), *levels, f"{seconds:.1f}")
         games = EmbeddedArena(load_task(scenario.task, opponents="basic")).play(
             "hand-coded", game_seeds(Purpose.TESTING, 1000, 2000)
         )
-        show_row(f"`{scenario.task}`", "`hand-coded`", *[""] * 3, figure(np.array([g.score for g in games])), *[""] * 3)
+        show_row(f"`{scenario.task}`", "`hand-coded`", *[""] * 3, figure(np.array([g.score for g in games])), "")
 
 
 def show_ablations(results: Results) -> None:

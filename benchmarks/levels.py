@@ -1,16 +1,21 @@
-"""What each task's fixed policies score, and what the default learner reaches from scratch.
+"""What a learner's final policies score against the default opponents, beside `tuned`.
 
-    python benchmarks/levels.py [--games 1000] [--seeds 3] [--server embedded] [--learner NAME] [--runs DIR] [TASK...]
+    python benchmarks/levels.py [--seeds 10] [--games 3000] [--learner NAME] [--preset NAME] [TASK...]
 
-A run's final score is the mean of its last 250 games, exploration included. Runs kept in DIR are used again.
+Each run's final policy is tested, with no exploration, in games that no other run plays. Intervals are of 95%: over the
+runs for a learner, and over the games for `tuned`.
 """
 
 import argparse
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from statistics import fmean
+
+import numpy as np
+from scipy import stats
+from threadpoolctl import threadpool_limits
 
 from touchline.experiments.arenas import ArenaOptions
 from touchline.experiments.arenas.embedded import EmbeddedArena
@@ -18,10 +23,13 @@ from touchline.experiments.arenas.evaluation import Evaluation, evaluate
 from touchline.experiments.arenas.seeds import Purpose, game_seeds
 from touchline.experiments.run import Run
 from touchline.experiments.training import train
-from touchline.learning.learners import choose_settings
+from touchline.learning.learners import LearnerSettings, choose_settings
+from touchline.learning.loop import TrainingLoop
 from touchline.soccer.tasks import Setup, load_task
 
 TASKS = ("keepaway-3v2", "movedownfield-3v2", "breakaway-3v2")
+COMPARED = [f"{game}-{size}" for game in ("keepaway", "movedownfield", "breakaway") for size in ("3v2", "5v4")]
+RUN_TESTS, TUNED_TESTS = 1000, 10_000
 FIRST_SEED = 1000  # clear of those that the tasks were tuned on
 
 
@@ -56,24 +64,39 @@ def with_error(result: Evaluation) -> str:
     return f"{result.score_mean:.3f} ± {result.score_se:.3f}"
 
 
+def final_score(arena: EmbeddedArena, settings: LearnerSettings, seed: int, games: int) -> float:
+    loop = TrainingLoop(arena.setup.task, settings, seed)
+    for _ in loop.play(arena, game_seeds(Purpose.TRAINING, seed, games)):
+        pass
+    return evaluate(arena, loop.learner.final_policy(), game_seeds(Purpose.TESTING, seed, RUN_TESTS)).score_mean
+
+
 def main() -> None:
-    parser = options(__doc__, TASKS)
-    parser.add_argument("--seeds", type=int, default=3, help="runs for each task")
-    parser.add_argument("--server", default="embedded", help="to train on; the fixed policies play on embedded")
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("tasks", nargs="*", default=COMPARED, metavar="TASK")
+    parser.add_argument("--seeds", type=int, default=10, help="runs for each task; at least 2")
+    parser.add_argument("--games", type=int, default=3000, help="of training")
+    parser.add_argument("--learner", help="if not the default")
+    parser.add_argument("--preset", default="default")
     arguments = parser.parse_args()
-    print(f"{'task':20}{'random':>8}{'hand-coded':>12}{'learned':>9}{'missed cycles':>22}  each run")
-    for name in arguments.tasks:
-        setup, runs = load_task(name, opponents="basic"), []
-        arena = EmbeddedArena(setup)
-        random, coded = (evaluate(arena, policy, testing_seeds(1000)).score_mean for policy in setup.policies[:2])
-        for seed in range(FIRST_SEED, FIRST_SEED + arguments.seeds):
-            with trained(setup, arguments, seed, arguments.server) as run:
-                runs.append(run.summary())
-        finals = [run.final_score or 0.0 for run in runs]
-        missed = f"{sum(run.missed_cycles for run in runs)} of {sum(run.cycles for run in runs)}"
-        each = " ".join(f"{final:.2f}" for final in finals)
-        print(f"{name:20}{random:8.2f}{coded:12.2f}{fmean(finals):9.2f}{missed:>22}  {each}", flush=True)
+    if arguments.seeds < 2:
+        parser.error("an interval needs at least 2 runs")
+    settings, seeds = choose_settings(arguments.learner, arguments.preset), FIRST_SEED + np.arange(arguments.seeds)
+    print("| task | `tuned` | the learner | its lowest run | its median | CPU seconds a run |\n" + "|---" * 6 + "|")
+    for task in arguments.tasks:
+        arena = EmbeddedArena(load_task(task), threads=1)
+        tuned, started = evaluate(arena, "tuned", testing_seeds(TUNED_TESTS)), time.process_time()
+        scores = [final_score(arena, settings, seed, arguments.games) for seed in seeds.tolist()]
+        cells = (
+            f"{tuned.score_mean:.3f} ± {1.96 * (tuned.score_se or 0):.3f}",
+            f"{np.mean(scores):.3f} ± {stats.t.ppf(0.975, len(scores) - 1) * stats.sem(scores):.3f}",
+            f"{min(scores):.3f}",
+            f"{np.median(scores):.3f}",
+            f"{(time.process_time() - started) / len(scores):.1f}",
+        )
+        print(f"| `{task}` | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    with threadpool_limits(1):
+        main()

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,11 +7,13 @@ import pytest
 from touchline.core.game import Game, Outcome
 from touchline.core.policy import CompiledPolicy
 from touchline.core.task import Feature, Task
+from touchline.experiments.run import Run
 from touchline.experiments.training.plan import Plan, run_plan
 from touchline.learning.advice import parse_advice
 from touchline.learning.fitted import FittedLearner, FittedSettings
 from touchline.learning.functions import QFunction
 from touchline.learning.functions.linear import Model
+from touchline.learning.learners import choose_settings
 from touchline.learning.parts import Examples, Parts, Preferences
 from touchline.learning.rules import Advice
 
@@ -205,6 +208,22 @@ def test_the_horizon_is_shorter_where_every_decision_earns_a_reward(others_earn,
     endless = [game([5, 0.5], action, 1, Outcome.CUT, duration=5) for action in (0, 1) * 200]
     learner.learn([*endless, game([5, 0.5], 2, others_earn)])
     assert learner.model.q_values(np.array([[5, 0.5]]))[0, 0] == pytest.approx(1 / (1 - discount**5), rel=0.02)
+
+
+def test_a_run_of_the_first_release_has_the_settings_of_that_release_for_those_that_it_did_not_record():
+    run = Run(Path(__file__).parents[2] / "experiments/format-1-transfer")
+    recorded, settings = run.manifest.settings.learner, run.learner_settings()
+    assert settings == choose_settings("fitted", "0.1.0", {"batch_games": recorded["batch_games"]})
+    assert FittedSettings.model_fields.keys() - recorded.keys() <= FittedSettings.former.keys()
+
+
+def test_the_advice_of_the_first_release_fades_as_a_cube():
+    advice = parse_advice("IF x < 5 THEN prefer idle over all actions", TASK).advice
+    learner = FittedLearner(TASK, FittedLearner.presets["0.1.0"], 0, advice, Parts(waiting=True))
+    first = learner.model.q_values(STATES)
+    learner.learn(play(learner, 90))
+    assert first.any()
+    assert learner.model.q_values(STATES) == pytest.approx(first * (1 - 90 / 180) ** 3)
 
 
 def test_a_diverging_backup_is_held_near_the_values_that_are_possible():

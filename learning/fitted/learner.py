@@ -171,7 +171,7 @@ class FittedLearner(QLearner):
         q, bias, start = (_scores(model, states) for model in (self._values, self._bias(), self._start))
         prior = self.parts.prior.q_values(states) if self.parts.prior else np.zeros_like(q)
         q += prior
-        discounts = self._discount() ** steps.duration
+        discounts: Floats = np.power(self._discount(), steps.duration)
         bounds = return_limits(steps, discounts)
 
         # Rows go by action, after those that have none.

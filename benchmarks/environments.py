@@ -1,6 +1,6 @@
 """Cycles a second when Python steps a Gymnasium environment, as a share of `play`'s in the same run.
 
-    python benchmarks/environments.py [--games 500] [--rounds 7] [--pitches 16]
+    python benchmarks/environments.py [--games 500] [--rounds 7] [--envs 16]
 
 Every row plays at random on one thread, is timed in CPU seconds once in each round, and shows its best. `play` chooses
 inside its compiled loop. The environments are as `gymnasium.make` and `make_vec` give them, with actions drawn
@@ -66,15 +66,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--games", type=int, default=500)
     parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--pitches", type=int, default=16)
+    parser.add_argument("--envs", type=int, default=16)
     given = parser.parse_args()
-    print(
-        f"| environment | vision | `play`, cycles a second | `step` | {given.pitches} at once |\n|---|---|---|---|---|"
-    )
+    print(f"| environment | vision | `play`, cycles a second | `step` | {given.envs} at once |\n|---|---|---|---|---|")
     for name in SOCCER:
         for vision in ("noisy", "full"):
             env = gymnasium.make(f"touchline.experiments.gym:{name}", vision=vision, threads=1)
-            envs, bare = gymnasium.make_vec(name, given.pitches, vision=vision, threads=1), env.unwrapped
+            envs, bare = gymnasium.make_vec(name, given.envs, vision=vision, threads=1), env.unwrapped
             with open_arena(bare.setup, bare.options) as arena:
                 jobs = [partial(job, given.games) for job in (partial(play, arena, "random"), partial(step, env))]
                 base, single, many = rates([*jobs, partial(step_vector, envs, given.games)], given.rounds)

@@ -31,12 +31,12 @@ from touchline.soccer.tasks import Rule, Setup
 _CYCLES_A_CALL = 20_000
 _BATCH_GAMES = 256  # in play at once for a BatchPolicy
 
-PITCH = layout(match=MATCH, worlds=(WORLD, 1))
-_NEXT_PITCH, _NEXT_GAME = 0, 8  # the threads' counters, on cache lines of their own
+SIMULATION = layout(match=MATCH, worlds=(WORLD, 1))
+_NEXT_SIMULATION, _NEXT_GAME = 0, 8  # the threads' counters, on cache lines of their own
 _NO_SEEDS = np.zeros(0, np.int64)
 # `_run` is called by its address, so that no loop round it compiles the whole game again.
-_RUN = Callback(types.void, PITCH, types.int64[::1], types.int64[::1], types.int64)
-run_pitch = _RUN.call
+_RUN = Callback(types.void, SIMULATION, types.int64[::1], types.int64[::1], types.int64)
+run_simulation = _RUN.call
 
 
 def count_cores() -> int:
@@ -58,10 +58,10 @@ class EmbeddedMatches(Matches):
         seats = [(seat, LEFT if seat.team == setup.roles[0] else RIGHT, seat.shirt) for seat in setup.seats()]
         for seat, side, shirt in seats:
             join(worlds, side * MAX_TEAM + shirt - 1, seat.goalie)
-        self.pitches = new_records(PITCH, count)
-        self.pitches["worlds"] = worlds
-        self.worlds = as_records(self.pitches["worlds"][0])  # the first match's
-        super().__init__(as_records(self.pitches["match"]), setup, params, seats, tuned_rule)
+        self.simulations = new_records(SIMULATION, count)
+        self.simulations["worlds"] = worlds
+        self.worlds = as_records(self.simulations["worlds"][0])  # the first match's
+        super().__init__(as_records(self.simulations["match"]), setup, params, seats, tuned_rule)
         self._helpers, self._counters = min(threads, count) - 1, np.zeros(16, np.int64)
         self._run = _RUN.address(_run)
         self.advance(0)  # compiles, or loads the compiled code
@@ -71,9 +71,10 @@ class EmbeddedMatches(Matches):
         self.run_on_threads(_run_all, seeds, cycles)
 
     def run_on_threads(self, loop: Callable[..., None], *others: Any) -> None:
-        """Have every thread call `loop(pitches, counters, run, *others)`, which gives `run_pitch` each `next_pitch`."""
-        arguments = (self.pitches, self._counters, self._run, *others)
-        self._counters[_NEXT_PITCH] = 0
+        """Have every thread call `loop(simulations, counters, run, *others)`, which gives `run_simulation` each
+        `next_simulation`."""
+        arguments = (self.simulations, self._counters, self._run, *others)
+        self._counters[_NEXT_SIMULATION] = 0
         helpers = [_pool(self._helpers).submit(loop, *arguments) for _ in range(self._helpers)] if self._helpers else ()
         try:
             try:
@@ -157,23 +158,25 @@ def tuned_rule(setup: Setup) -> Rule:
 
 
 @kernel
-def next_pitch(counters: NDArray[np.int64]) -> int:
+def next_simulation(counters: NDArray[np.int64]) -> int:
     """An index that no other thread is given."""
-    return claim(counters, _NEXT_PITCH)
+    return claim(counters, _NEXT_SIMULATION)
 
 
 @kernel
-def _run_all(pitches: Records, counters: NDArray[np.int64], run: int, seeds: NDArray[np.int64], cycles: int) -> None:
+def _run_all(
+    simulations: Records, counters: NDArray[np.int64], run: int, seeds: NDArray[np.int64], cycles: int
+) -> None:
     while True:
-        index = next_pitch(counters)
-        if index >= len(pitches):
+        index = next_simulation(counters)
+        if index >= len(simulations):
             return
-        run_pitch(run, (pitches[index], counters, seeds, cycles))
+        run_simulation(run, (simulations[index], counters, seeds, cycles))
 
 
 @kernel
-def _run(pitch: Record, counters: NDArray[np.int64], seeds: NDArray[np.int64], cycles: int) -> None:
-    match, worlds = pitch.match, pitch.worlds[:]
+def _run(simulation: Record, counters: NDArray[np.int64], seeds: NDArray[np.int64], cycles: int) -> None:
+    match, worlds = simulation.match, simulation.worlds[:]
     table, slots = match.table, worlds[0].slots
     for _ in range(cycles):
         if not table.is_busy:

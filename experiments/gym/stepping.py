@@ -14,7 +14,7 @@ from touchline.core.kernel import claim, kernel
 from touchline.core.records import Records, new_records
 from touchline.core.streams import Streams, seed_streams
 from touchline.experiments.arenas.driver import check_seed, plays_in_turn
-from touchline.experiments.arenas.embedded import EmbeddedMatches, count_cores, next_pitch, run_pitch
+from touchline.experiments.arenas.embedded import EmbeddedMatches, count_cores, next_simulation, run_simulation
 from touchline.experiments.arenas.match import drop_game
 from touchline.experiments.arenas.trajectories import seed_policies
 from touchline.experiments.gym import exchange as x
@@ -184,10 +184,10 @@ class EmbeddedSteps(Steps):
         if count > 1 and any(plays_in_turn(seating.policy) for seating in matches.driver.seatings):
             raise InputError("A policy in Python plays one game at a time, unless it is a BatchPolicy.")
         matches.records["asks_every_cycle"] |= self._is_filming
-        matches.pitches["worlds"]["spare_sights"] = options.observation != "senses"
+        matches.simulations["worlds"]["spare_sights"] = options.observation != "senses"
         self.matches, self._orders = matches.records, self.of_games["order"]
-        # Addresses never change. So a snapshot holds how each word differs from a new pitch's, and has none in it.
-        self._words = matches.pitches.view(np.uint64).reshape(count, -1)
+        # Addresses never change. So a snapshot holds how each word differs from a new simulation's, and has none in it.
+        self._words = matches.simulations.view(np.uint64).reshape(count, -1)
         self._new, self._own = self._words[0].copy(), np.flatnonzero(self._words[0] != self._words[-1])
         self._move(UNSTAGED)  # compiles, or loads the compiled code
 
@@ -210,7 +210,7 @@ class EmbeddedSteps(Steps):
                 matches.stage(UNSTAGED)
 
     def _others(self) -> tuple[np.ndarray, ...]:
-        """All that changes in play, beside the pitches."""
+        """All that changes in play, beside the simulations."""
         records = (array.view(np.uint8).reshape(len(array), -1) for array in (self.games, self._agents))
         return *records, self.observations, self._matches.driver.features
 
@@ -245,7 +245,7 @@ class EmbeddedSteps(Steps):
         for array, saved in zip(self._others(), others, strict=True):
             array[:] = saved
         if seed is not None:
-            _reseed(self._matches.pitches, int(seed))
+            _reseed(self._matches.simulations, int(seed))
         self._films, self._filmed[:] = [[] for _ in range(count)], self.of_games["cycle"]
 
 
@@ -263,7 +263,7 @@ def _renew(games: Records, agents: Records, which: Mask, scratch: Streams) -> No
 
 @kernel
 def _move_all(
-    pitches: Records,
+    simulations: Records,
     counters: NDArray[np.int64],
     run: int,
     cursors: NDArray[np.int64],
@@ -275,21 +275,21 @@ def _move_all(
     scratch: Floats,
 ) -> None:
     """A thread begins with its own share, which is still in its core's cache, and then helps with the others."""
-    own, done = next_pitch(counters), 0
+    own, done = next_simulation(counters), 0
     while done < len(cursors):
         share = cursors[(own + done) % len(cursors)]
         index = claim(share, 0)
         if index >= share[1]:
             done += 1
             continue
-        match, game = pitches[index].match, games[index]
+        match, game = simulations[index].match, games[index]
         if game.order == x.WAIT:
             continue
         if game.order == x.START:
             drop_game(match)
             match.table.is_busy, match.table.seed, game.order = True, game.seed, x.GO_ON
         x.take_actions(match, game, agents[index], commands[:, index])
-        run_pitch(run, (pitches[index], counters, counters[:0], _CYCLES_A_CALL))
+        run_simulation(run, (simulations[index], counters, counters[:0], _CYCLES_A_CALL))
         x.show(match, game, agents[index], observations[index], bounds, scratch[own])
 
 
@@ -300,7 +300,7 @@ def write_states(matches: Records, states: Floats) -> None:
 
 
 @kernel
-def _reseed(pitches: Records, seed: int) -> None:
-    for index in range(len(pitches)):
-        reseed(pitches[index].worlds[:], seed + index)
-        seed_policies(pitches[index].match.table, seed + index)
+def _reseed(simulations: Records, seed: int) -> None:
+    for index in range(len(simulations)):
+        reseed(simulations[index].worlds[:], seed + index)
+        seed_policies(simulations[index].match.table, seed + index)

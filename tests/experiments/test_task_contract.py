@@ -197,4 +197,4 @@ def test_a_bad_policy_or_seed_is_refused_and_the_arena_plays_on(policy, seed, me
 
 def test_arenas_share_their_record_types_so_that_a_later_one_is_called_as_cheaply_as_the_first():
     first, second = (EmbeddedMatches(load_task("keepaway-3v2"), "noisy") for _ in range(2))
-    assert first.pitches.dtype is second.pitches.dtype
+    assert first.simulations.dtype is second.simulations.dtype

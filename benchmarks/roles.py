@@ -120,8 +120,8 @@ def off_ball(task: str, seeds: range, arguments: argparse.Namespace) -> None:
 # Each part, with its usual tasks, runs and games.
 PARTS = {
     "defence": (defence, DEFENCES, 5, 10_000),
-    "advice": (advice, DEFENCES, 10, 500),
-    "off-ball": (off_ball, ("keepaway-5v4", "breakaway-7v6"), 5, 10_000),
+    "advice": (advice, DEFENCES, 8, 500),
+    "off-ball": (off_ball, ("keepaway-5v4", "breakaway-7v6"), 5, 6000),
 }
 
 

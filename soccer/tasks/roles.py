@@ -106,7 +106,7 @@ def roles_without_the_ball(teams: tuple[str, str], advancing: bool, has_goal: bo
             Action("loseMarker", r.LOSE_MARKER, 1.3),
             *[Action("runForward", r.GET_OPEN, 5.0)] * advancing,
             *[Action("runIn(goalCenter)", r.LOSE_MARKER, 10.0)] * has_goal,
-            Action("runTo(Place)", r.LOSE_MARKER, 5.0),
+            Action("runTo(Place)", r.LOSE_MARKER, 5.0 if advancing else 10.0),
         ],
         usual,
         _RUN_PERIOD,

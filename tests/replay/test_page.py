@@ -49,6 +49,8 @@ def show(chromium, tmp_path):
         path.write_text(text, encoding="utf-8")
         page.goto(path.as_uri())
         page.wait_for_function("[...document.querySelectorAll('canvas')].every((canvas) => canvas.width !== 300)")
+        # Playwright draws a frame at each multiple of 16 ms, counting some real time from before its clock was paused.
+        page.clock.run_for(16 - int(page.evaluate("performance.now()")) % 16)
         return page
 
     yield show

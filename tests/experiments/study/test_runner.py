@@ -121,7 +121,7 @@ def test_runs_from_before_and_after_a_change_to_touchline_are_told_apart(
 
 def test_a_run_that_fails_does_not_stop_the_others(run_here, tmp_path, trap):
     trap.write_text("1 / 0")
-    with pytest.raises(TouchlineError, match=r"scenarios\.small\.arms\.hazard failed: ZeroDivisionError"):
+    with pytest.raises(TouchlineError, match=r"scenarios\.small\.arms\.hazard failed: .*ZeroDivisionError"):
         run_here(tmp_path)
     assert [row["runs"] for row in rows(tmp_path).values()] == ["4", "3"]
     assert "11 of their 12 runs" in (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -4,7 +4,7 @@
 
 Every row is timed by the wall clock, once in each round, and the median is shown. The first two need `rcssserver`, and
 the second `keepaway_player` on PATH. Our players follow the hand-coded policy, and their cycles are those of games:
-the cycles spent setting a game up count as time, but not as cycles.
+the cycles spent setting a game up count as time, but not as cycles. The embedded server has one thread.
 """
 
 import argparse
@@ -35,8 +35,8 @@ CEILING, UT = "official server, idle clients (the ceiling)", "official server, U
 PATHS = {
     "official server, our players": ArenaOptions("native"),
     "embedded over UDP": ArenaOptions("udp"),
-    "embedded, noisy vision": ArenaOptions(),
-    "embedded, full vision": ArenaOptions(vision="full"),
+    "embedded, noisy vision": ArenaOptions(threads=1),
+    "embedded, full vision": ArenaOptions(vision="full", threads=1),
 }
 
 

@@ -53,9 +53,7 @@ def play_learner(mind: Record, command: Record, rules: Record) -> None:
         mind.chasing = True
         intercept(belief, command, rules, belief.ball.vel, reach(belief.params), _forward(rules))
         return
-    if mind.assignment.kind == r.RUN_TO:
-        plan.spot, plan.rethink = mind.assignment.point, belief.clock
-    elif belief.clock >= plan.rethink or holder != plan.holder:
+    if belief.clock >= plan.rethink or holder != plan.holder:
         weights = LOSING_MARKER if mind.assignment.kind == r.LOSE_MARKER else GETTING_OPEN
         plan.spot = open_spot(belief, rules, mind.grid, origin, holder, _area(mind, rules, origin), weights)
         plan.holder, plan.rethink = holder, belief.clock + _RETHINK

@@ -42,7 +42,7 @@ class GroundRole:
         for name, (action, _) in self._actions.items():
             if (action.skill <= r.SHOOT) != (role.duty == r.ON_BALL) or not r.HOLD <= action.skill <= r.GUARD:
                 raise InputError(f"The skill of {name} is not one of this role's.")
-            if action.skill in (r.PASS, r.SHOOT, r.RUN_TO, r.MARK, r.BLOCK) and not name.objects:
+            if action.skill in (r.PASS, r.SHOOT, r.MARK, r.BLOCK) and not name.objects:
                 raise InputError(f"The skill of {name} needs an object, as in {name}(goalCenter).")
         for things, count, least, most in (
             ("features", len(self.features), 1, r.MAX_FEATURES),

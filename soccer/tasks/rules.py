@@ -26,7 +26,7 @@ MEASURE = layout(kind="i4", a="i4", b="i4", c="i4", low="f8", high="f8", address
 
 # The skills that an action can use: with the ball, and without it.
 HOLD, PASS, DRIBBLE, SHOOT = range(4)
-GET_OPEN, LOSE_MARKER, RUN_TO, GO_TO_BALL, COVER, MARK, BLOCK, GUARD = range(4, 12)
+GET_OPEN, LOSE_MARKER, GO_TO_BALL, COVER, MARK, BLOCK, GUARD = range(4, 11)
 # `point` is the action's object. `amount` is a dribble's angle from that, or from the goal, or else a distance.
 ACTION = layout(kind="i8", point="i8", amount="f8")
 

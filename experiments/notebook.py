@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from touchline.core.errors import InputError
 from touchline.core.game import Floats, Game
 from touchline.core.policy import Policy, RolePolicies
@@ -17,6 +15,7 @@ from touchline.experiments.report.showcase import is_self_contained, record_game
 from touchline.experiments.run import Run
 from touchline.experiments.run.policies import advice_by_role, fitted_to, load_policy
 from touchline.learning.rules import Advice
+from touchline.replay.analysis import frames_in_play
 from touchline.replay.sources import Replay
 from touchline.replay.touches import find_events
 from touchline.soccer.tasks import Setup
@@ -77,8 +76,6 @@ def _record(
     setup: Setup, vision: str, policy: RolePolicies, seeds: Sequence[int], advice: Advice | None = None
 ) -> Replay:
     analysis, decisions = record_games(setup, vision, policy, seeds, advice)
-    playing = np.zeros(len(analysis.log.frames), np.bool_)
-    for episode in analysis.episodes:
-        playing[episode.first : episode.last] = True
+    playing = frames_in_play(analysis.log, analysis.episodes)
     events, possession = find_events(analysis.log, setup, analysis.episodes, playing)
     return Replay(Path("embedded"), replace(analysis, events=events, playing=playing, possession=possession), decisions)

@@ -54,9 +54,7 @@ def analyse(log: Log, setup: Setup | None = None) -> Analysis:
     if setup is not None:
         placed = find_placed(log)
         episodes = find_episodes(log, setup, placed)
-        playing = np.zeros_like(playing)
-        for episode in episodes:
-            playing[episode.first : episode.last] = True
+        playing = frames_in_play(log, episodes)
         doubtful = sum(not _ended_there(episode, placed) for episode in episodes)
         if doubtful or not episodes:
             found = f"{doubtful} of {len(episodes)} episodes do not end" if episodes else "No episode starts"
@@ -70,6 +68,13 @@ def analyse(log: Log, setup: Setup | None = None) -> Analysis:
         notes.append("The score includes goals that the server did not count, as it does not in Half Field Offense.")
     events, possession = find_events(log, setup, episodes, playing)
     return Analysis(log, setup, events, episodes, playing, possession, tuple(notes))
+
+
+def frames_in_play(log: Log, episodes: list[Episode]) -> NDArray[np.bool_]:
+    playing = np.zeros(len(log.frames), np.bool_)
+    for episode in episodes:
+        playing[episode.first : episode.last] = True
+    return playing
 
 
 def fits_task(analysis: Analysis) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 
 from touchline.core.errors import InputError
 from touchline.experiments.domains import load_domain
-from touchline.experiments.report.numbers import show, show_interval
+from touchline.experiments.report.numbers import in_columns, show, show_interval
 from touchline.experiments.report.statistics import difference
 from touchline.experiments.study.comparing import NEGLIGIBLE
 from touchline.experiments.study.results import Arm
@@ -72,9 +72,7 @@ class Effect:
         ]
 
     def __repr__(self) -> str:
-        rows = self.rows()
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = ["  ".join([*map(str.ljust, row[:-1], widths), " ".join(row[-1].split())]).rstrip() for row in rows]
+        lines = in_columns([(*row[:-1], " ".join(row[-1].split())) for row in self.rows()])
         return "\n".join([*self.sentences(), "", *lines])
 
     def _repr_html_(self) -> str:

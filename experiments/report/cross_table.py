@@ -13,7 +13,7 @@ from touchline.core.game import Floats
 from touchline.experiments.arenas.embedded import EmbeddedMatches
 from touchline.experiments.arenas.opponents import Opponent
 from touchline.experiments.arenas.seeds import Purpose, game_seeds
-from touchline.experiments.report.numbers import show
+from touchline.experiments.report.numbers import in_columns, show
 from touchline.experiments.report.showcase import is_self_contained
 from touchline.experiments.run import Run
 from touchline.experiments.run.format import MANIFEST, PAST
@@ -95,9 +95,7 @@ class CrossTable:
             cells.append(
                 [name, *(f"{self.cell(mean)} ± {self.cell(error)}" for mean, error in zip(means, errors, strict=True))]
             )
-        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
-        return "\n".join([f"Who beats whom. {self.answer()}", *lines])
+        return "\n".join([f"Who beats whom. {self.answer()}", *in_columns(cells)])
 
 
 def cross_tables(runs: Sequence[Run]) -> list[CrossTable]:

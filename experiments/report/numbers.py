@@ -1,5 +1,6 @@
 """Figures as the pages, the sentences and the terminal all write them."""
 
+from collections.abc import Sequence
 from math import isnan
 
 
@@ -18,3 +19,9 @@ def show_interval(low: float, high: float, form: str = "") -> str:
 
 def show_p(value: float) -> str:
     return "<0.001" if value < 0.001 else show(value, ".3f")
+
+
+def in_columns(rows: Sequence[Sequence[str]]) -> list[str]:
+    """A table's lines for the terminal, with each column set to the left."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
